@@ -9,6 +9,7 @@
 #include "compile/build.h"
 #include "compile/cache.h"
 #include "job/variant.h"
+#include "oracle/reference_source.h"
 
 namespace warpcheck {
 
@@ -33,7 +34,8 @@ class Nvcc {
                                     const std::filesystem::path& other_device_code = {}) const;
   // Gives `other_device_code`: the compiled kernels, with delays. Throws Untestable where that cannot be done.
   std::filesystem::path compile_delays(const std::filesystem::path& compiled) const;
-  std::filesystem::path build_reference(const Variant& variant) const;
+  // The entry of a vector reference that does not compile has no library.
+  std::filesystem::path build_reference(const Variant& variant, oracle::Width width) const;
 
  private:
   using Arguments = std::vector<std::string>;

@@ -41,6 +41,17 @@ class Coverage {
     --unwritten_;
   }
 
+  // Adds consecutive positions. False if it had any of them.
+  [[gnu::always_inline]] bool add_new(int64_t position, int64_t count) {
+    unwritten_ -= count;
+    for (const int64_t end = position + count; position < end; position = (position | 63) + 1) {
+      const uint64_t bits = ~uint64_t{0} >> (64 - lesser<int64_t>(end - position, 64)) << (position & 63);
+      if ((words_[position >> 6] & bits) != 0) return false;
+      words_[position >> 6] |= bits;
+    }
+    return true;
+  }
+
   // Naming an element that another iteration wrote counts as reading it, until it turns out to be an assignment.
   void name_foreign(int64_t position, int line) {
     if (foreign_reads_++ != 0) return;

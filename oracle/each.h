@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "oracle/abi.h"
 #include "oracle/estimate.h"
 #include "oracle/message.h"
 
@@ -76,8 +77,7 @@ class Each {
   [[gnu::always_inline]] bool run(int64_t first, int64_t last, const Body& body, Ledgers&... ledgers) const {
     if (first >= last) return false;
     int64_t index[Rank + 1] = {};
-    int64_t rest = first;
-    for (size_t axis = Rank; axis-- != 0; rest /= extents_[axis]) index[axis] = rest % extents_[axis];
+    seek(first, index);
     bool doubted = false;
     for (int64_t tuple = first; tuple < last; ++tuple) {
       in_doubt = false;
@@ -92,8 +92,7 @@ class Each {
   // Runs the tuples of the part, or those of the sample if there is one, and then closes the ledgers.
   template <class Body, class... Ledgers>
   [[gnu::always_inline]] void run_all(const CaseData& data, const Body& body, Ledgers&... ledgers) const {
-    const auto start_of = [&](int part) { return static_cast<int64_t>(i128{size()} * part / data.parts); };
-    const TupleRange all{start_of(data.part), start_of(data.part + 1)};
+    const TupleRange all = part_of(data);
     const bool sampled = Rank > 0 && data.sample != nullptr;
     const TupleRange* ranges = sampled ? data.sample : &all;
     [[maybe_unused]] bool doubted = false;
@@ -102,7 +101,18 @@ class Each {
     (ledgers.close(doubted), ...);
   }
 
- private:
+ protected:
+  int64_t extent(size_t axis) const { return extents_[axis]; }
+
+  TupleRange part_of(const CaseData& data) const {
+    const auto start_of = [&](int part) { return static_cast<int64_t>(i128{size()} * part / data.parts); };
+    return {start_of(data.part), start_of(data.part + 1)};
+  }
+
+  [[gnu::always_inline]] void seek(int64_t tuple, int64_t* index) const {
+    for (size_t axis = Rank; axis-- != 0; tuple /= extents_[axis]) index[axis] = tuple % extents_[axis];
+  }
+
   [[gnu::always_inline]] void advance(int64_t* index) const {
     for (size_t axis = Rank; axis-- != 0;) {
       if (++index[axis] != extents_[axis]) return;
@@ -110,6 +120,7 @@ class Each {
     }
   }
 
+ private:
   template <class Body, size_t... Axis>
   [[gnu::always_inline]] static void call(const Body& body, [[maybe_unused]] const int64_t* index,
                                           std::index_sequence<Axis...> /*axes*/) {

@@ -48,6 +48,9 @@ template <class Wide>
   return __builtin_constant_p(error) && error == 0 ? 0 : error * factor;
 }
 
+template <class A>
+class Reals;
+
 // Arithmetic is always inlined, so that the fields which a formula does not need cost nothing.
 template <class A>
 class Real {
@@ -263,6 +266,8 @@ class Real {
   [[gnu::always_inline]] friend bool operator<=(const Real& a, const Real& b) { return b >= a; }
 
  private:
+  friend class Reals<A>;  // oracle/vector/reals.h, which must follow every change of a rule
+
   using Sides = decltype(sides_of(Wide{}, Wide{}));
 
   static constexpr Wide kGrainOfZero = A::kLargest;

@@ -1,0 +1,55 @@
+// The names that a job's `body` sees when it is compiled for vectors. It need not compile: see oracle/vector/lanes.h.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "oracle/vector/each.h"
+#include "oracle/vector/functions.h"
+#include "oracle/vector/ledger.h"
+
+// Last, since it passes on only the overloads that are declared before it.
+#include "oracle/language.h"
+
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows it for our own types
+template <class A>
+struct std::numeric_limits<warpcheck::oracle::Reals<A>> : std::numeric_limits<warpcheck::oracle::Real<A>> {};
+
+// Reals take ten times the room of a Real, so a body that keeps very many is left to the scalar reference.
+template <class A>
+struct std::allocator<warpcheck::oracle::Reals<A>> {
+  using value_type = warpcheck::oracle::Reals<A>;
+
+  static value_type* allocate(size_t count) {
+    if (count > room) warpcheck::oracle::give_up();
+    room -= count;
+    return static_cast<value_type*>(::operator new(count * sizeof(value_type), align_val_t{alignof(value_type)}));
+  }
+
+  static void deallocate(value_type* items, size_t count) {
+    room += count;
+    ::operator delete(items, align_val_t{alignof(value_type)});
+  }
+
+  bool operator==(const allocator&) const = default;
+
+  static inline size_t room = warpcheck::oracle::kKeptBytes / 2 / sizeof(value_type);
+};
+// NOLINTEND(bugprone-std-namespace-modification)
+
+namespace wc::std {
+
+template <class A>
+auto max(const ::warpcheck::oracle::Reals<A>& a, const ::warpcheck::oracle::Reals<A>& b) {
+  // Only NaN and zeros set it apart from CUDA's.
+  if (::warpcheck::oracle::always((a.value() < 0) | (a.value() > 0))) return ::warpcheck::oracle::max(a, b);
+  return ::warpcheck::oracle::lane_by_lane([](const auto& x, const auto& y) { return ::wc::std::max(x, y); }, a, b);
+}
+
+template <class A>
+auto min(const ::warpcheck::oracle::Reals<A>& a, const ::warpcheck::oracle::Reals<A>& b) {
+  return -::wc::std::max(-a, -b);
+}
+
+}  // namespace wc::std
