@@ -16,3 +16,7 @@ target_compile_options(native_loops PRIVATE -fno-tree-vectorize)
 
 add_executable(sim_bench sim_bench.cc)
 target_link_libraries(sim_bench PRIVATE native_loops wc_sim nlohmann_json::nlohmann_json)
+
+add_executable(soak soak.cc)
+target_link_libraries(soak PRIVATE wc_engine wc_command)
+target_compile_definitions(soak PRIVATE WARPCHECK_BUILD_DIR="${PROJECT_BINARY_DIR}")

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/parallel.h"
+
 namespace warpcheck {
 namespace {
 
@@ -14,11 +16,28 @@ void copy_elements(const TensorLayout& tensor, const std::byte* from, std::byte*
   const auto copy = [&](int64_t position, int64_t count) {
     std::memcpy(to + tensor.at + position * size, from + tensor.at + position * size, count * size);
   };
-  if (!shape.is_padded()) return copy(shape.first, shape.count);
   for_each_row(shape, [&](const Index& /*index*/, int64_t position) {
     if (shape.row_stride() == 1) return copy(position, shape.row_length());
     for (int64_t i = 0; i < shape.row_length(); ++i) copy(position + i * shape.row_stride(), 1);
   });
+}
+
+struct Bytes {
+  int64_t first;
+  int64_t end;
+};
+
+// `ignored` is sorted.
+std::optional<int64_t> first_change(Bytes range, std::span<const Bytes> ignored, const std::byte* before,
+                                    const std::byte* after) {
+  for (size_t next = 0; range.first < range.end; ++next) {
+    const Bytes gap = next < ignored.size() ? ignored[next] : Bytes{range.end, range.end};
+    const int64_t end = std::clamp(gap.first, range.first, range.end);
+    if (std::memcmp(before + range.first, after + range.first, end - range.first) != 0)
+      return std::mismatch(before + range.first, before + end - 1, after + range.first).first - before;
+    range.first = std::max(end, gap.end);
+  }
+  return std::nullopt;
 }
 
 // The position, in elements from element 0, that holds the byte `at`.
@@ -79,16 +98,30 @@ Damage describe_damage(const Job& job, const Layout& layout, int buffer, int64_t
           stray_write(job.tensors[blamed].name, tensor.shape, position_of(tensor, at))};
 }
 
-std::optional<Damage> find_damage(const Job& job, const Layout& layout, const std::byte* before, std::byte* after) {
+std::optional<Damage> find_damage(const Job& job, const Layout& layout, const std::byte* before, std::byte* after,
+                                  int threads) {
+  std::vector<Bytes> dense_outputs;
   for (size_t i = 0; i < job.tensors.size(); ++i) {
-    if (job.tensors[i].role != Role::kIn) copy_elements(layout.tensors[i], before, after);
+    const TensorLayout& tensor = layout.tensors[i];
+    if (job.tensors[i].role == Role::kIn) continue;
+    if (tensor.shape.is_padded()) {
+      copy_elements(tensor, before, after);
+    } else {
+      const int64_t first = tensor.at + tensor.shape.first * size_of(tensor.type);
+      dense_outputs.push_back({first, first + tensor.shape.count * size_of(tensor.type)});
+    }
   }
+  std::ranges::sort(dense_outputs, {}, &Bytes::first);
   for (int i = 0; i < std::ssize(layout.buffers); ++i) {
     const BufferLayout& buffer = layout.buffers[i];
-    const std::byte* start = before + buffer.image_at;
-    if (std::memcmp(start, after + buffer.image_at, buffer.image_bytes) == 0) continue;
-    const std::byte* changed = std::mismatch(start, start + buffer.image_bytes - 1, after + buffer.image_at).first;
-    return describe_damage(job, layout, i, changed - before, changed, after + (changed - before));
+    std::vector<std::optional<int64_t>> changes(threads);
+    in_parallel(threads, [&](int part) {
+      const auto start_of = [&](int next) { return buffer.image_at + buffer.image_bytes * next / threads; };
+      changes[part] = first_change({start_of(part), start_of(part + 1)}, dense_outputs, before, after);
+    });
+    for (const std::optional<int64_t>& at : changes) {
+      if (at) return describe_damage(job, layout, i, *at, before + *at, after + *at);
+    }
   }
   return std::nullopt;
 }

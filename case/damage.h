@@ -16,8 +16,9 @@ struct Damage {
   std::string message;
 };
 
-// The first change outside the elements of outputs. It resets those elements in `after`, so judge them first.
-std::optional<Damage> find_damage(const Job& job, const Layout& layout, const std::byte* before, std::byte* after);
+// The first change outside the elements of outputs. It may reset those elements in `after`, so judge them first.
+std::optional<Damage> find_damage(const Job& job, const Layout& layout, const std::byte* before, std::byte* after,
+                                  int threads = 1);
 
 // For such a change to the byte `at` of the case's images. The pointers are to that byte, within whole elements.
 Damage describe_damage(const Job& job, const Layout& layout, int buffer, int64_t at, const std::byte* before,

@@ -44,7 +44,11 @@ class CaseMemory : public testing::Test {
     std::vector<std::byte> after = before;
     store_element(ElementType::kF32, encode_float(ElementType::kF32, 5),
                   &after.at(placed.tensors[tensor].at + 4 * position));
-    return find_damage(job, placed, before.data(), after.data()).value_or(Damage{.message = "none"}).message;
+    const auto message = [&](int threads) {
+      return find_damage(job, placed, before.data(), after.data(), threads).value_or(Damage{.message = "none"}).message;
+    };
+    EXPECT_EQ(message(7), message(1));
+    return message(1);
   }
 
   Job job = parse_job(kJob, "/jobs/copy.toml");
@@ -83,6 +87,14 @@ TEST_F(CaseMemory, OnlyTheElementsOfOutputsMayChange) {
   EXPECT_EQ(damage_after_writing(0, 6), "x[1,1] is an input, but changed from 1 to 5");
   subject.tensors[1].shared = true;
   EXPECT_EQ(damage_after_writing(0, 6), "none");
+}
+
+TEST_F(CaseMemory, ADenseOutputMayChangeUpToItsVeryEnds) {
+  subject.dims = {2, 3, 3};
+  EXPECT_EQ(damage_after_writing(1, 0), "none");
+  EXPECT_EQ(damage_after_writing(1, 5), "none");
+  EXPECT_EQ(damage_after_writing(1, 6), "wrote to y + 6, just past the end of its 6 elements");
+  EXPECT_EQ(damage_after_writing(1, -1), "wrote 1 element before the start of y");
 }
 
 TEST_F(CaseMemory, AnOutputThatOverlapsItselfIsTheJobsError) {

@@ -99,18 +99,22 @@ std::vector<BuiltVariant> build_job(const Job& job, std::span<const Variant> var
   const BuildCache cache(settings.cache);
   const Nvcc nvcc(job, settings, cache);
 
-  // Each variant has two tasks: its kernel, and its reference.
+  // Each variant has its kernel, its reference and its vector reference.
+  constexpr size_t kTasks = 3;
   std::vector<BuiltVariant> built(variants.size());
-  const auto failure = do_tasks(2 * variants.size(), settings.threads, [&](size_t task) {
-    if (task % 2 == 0) {
-      const size_t i = task / 2;
+  const auto failure = do_tasks(kTasks * variants.size(), settings.threads, [&](size_t task) {
+    const size_t i = task / kTasks;
+    if (task % kTasks == 0) {
       if (same_host.empty() || !build_device_code(nvcc, variants[i], same_host[i], built[i]))
         build_kernel(job, nvcc, variants[i], settings, built[i]);
-    } else {
-      built[task / 2].reference = nvcc.build_reference(variants[task / 2]) / kLibraryFile;
+    } else if (task % kTasks == 1) {
+      built[i].reference = nvcc.build_reference(variants[i], oracle::Width::kScalar) / kLibraryFile;
+    } else if (settings.vector_references && oracle::suits_vectors(job, variants[i])) {
+      const std::filesystem::path library = nvcc.build_reference(variants[i], oracle::Width::kVector) / kLibraryFile;
+      if (std::filesystem::exists(library)) built[i].vector_reference = library;
     }
   });
-  if (failure) rethrow_naming_variant(failure->error, job, variants[failure->task / 2]);
+  if (failure) rethrow_naming_variant(failure->error, job, variants[failure->task / kTasks]);
   if (!job.mutation) cache.trim(kMostCacheEntries);
   return built;
 }

@@ -20,6 +20,7 @@ struct BuildSettings {
   std::string arch;
   bool for_simulator = false;
   bool for_gpu = false;
+  bool vector_references = false;
   int threads = 1;
   std::stop_token stop;
   std::optional<Confinement> confinement;  // must let the job's files and the toolchain be read
@@ -33,6 +34,7 @@ struct BuiltVariant {
   std::filesystem::path simulator_module;
   std::filesystem::path gpu_module;
   std::filesystem::path reference;
+  std::filesystem::path vector_reference;  // empty if it has none
   // It has no streams, host buffers or libraries that could tie one call to the next.
   bool keeps_to_stream_order = false;
 };

@@ -40,6 +40,7 @@ BuiltJob::BuiltJob(const Job& job, std::span<const Backend> backends, int thread
                .arch = arch_,
                .for_simulator = uses(Backend::kSim),
                .for_gpu = uses(Backend::kGpu),
+               .vector_references = uses(Backend::kGpu) || context.always_vectorises,
                .threads = threads_,
                .stop = context.stop};
   if (context.confine) {
@@ -82,7 +83,9 @@ Command BuiltJob::executor(std::string_view program, const std::vector<std::stri
                   .confinement = settings_.confinement};
   command.arguments.insert(command.arguments.end(), options.begin(), options.end());
   command.arguments.insert(command.arguments.end(), files.begin(), files.end());
-  if (command.confinement) std::ranges::copy(files, std::back_inserter(command.confinement->readable));
+  for (const std::filesystem::path& file : files) {
+    if (command.confinement && !file.empty()) command.confinement->readable.push_back(file);
+  }
   return command;
 }
 
@@ -107,16 +110,18 @@ Command BuiltJob::gpu_command(Provocation provocation) const {
 
 std::unique_ptr<Runner> BuiltJob::runner(Backend backend, const CaseSpace& space, bool gives_up_large_cases) const {
   std::vector<std::filesystem::path> references;
-  std::ranges::transform(built_, std::back_inserter(references), &BuiltVariant::reference);
-  if (job_.reference.implementation && !job_.reference.runs_on_device) {
-    std::ranges::transform(built_, std::back_inserter(references), &BuiltVariant::gpu_module);
-  }
+  const bool calls_host = job_.reference.implementation && !job_.reference.runs_on_device;
+  for (const BuiltVariant& variant : built_)
+    references.insert(references.end(),
+                      {variant.reference, variant.vector_reference, calls_host ? variant.gpu_module : ""});
   const bool on_gpu = backend == Backend::kGpu;
   const ExecutorCommands commands{
       .kernel = [this,
                  on_gpu](Provocation provocation) { return on_gpu ? gpu_command(provocation) : simulator_command(); },
       .reference = executor("warpcheck-reference", {}, references),
-      .back_to_back = on_gpu && keeps_to_stream_order()};
+      .back_to_back = on_gpu && keeps_to_stream_order(),
+      .has_vectors =
+          std::ranges::any_of(built_, [](const BuiltVariant& built) { return !built.vector_reference.empty(); })};
 
   int64_t usual = size_budget(backend).usual;
   for (const int variant : space.usable_variants()) {

@@ -20,7 +20,6 @@ using executor::Task;
 // Each buffer takes a 2 MiB page on the GPU.
 constexpr size_t kMostBuffers = 128;
 constexpr int64_t kHugeBytes = 32 << 20;
-constexpr int64_t kKeptLargeBytes = 8 << 20;
 constexpr int64_t kMostPreparedElements = 4096;
 constexpr int64_t kMostExpectedElements = 1 << 17;
 constexpr int kWidestVector = 16;
@@ -29,21 +28,31 @@ constexpr double kSampledCallSeconds = 4;
 
 }  // namespace
 
-Lane::Lane(Track& track, int slot, KernelHosts& kernels, const Command& reference)
-    : track_(track),
-      slot_(slot),
-      batch_(track.slots.batch(slot)),
-      kernels_(kernels),
-      reference_(reference, track.slots) {
-  write_promises(track.job, batch_.promises);
+Lane::Lane(Track& track, int number, KernelHosts& kernels, const Command& reference)
+    : track_(track), number_(number), kernels_(kernels), reference_(reference, track.slots) {
+  use_slot(number);
+}
+
+void Lane::use_slot(int slot) {
+  slot_ = slot;
+  batch_ = &track_.slots.batch(slot);
+  write_promises(track_.job, batch_->promises);
+}
+
+void Lane::rest() {
+  if (std::exchange(holds_large_images_, false)) track_.slots.trim_large_images(number_, 0);
 }
 
 void Lane::run(const Errand& errand) {
+  if (slot_ != number_) use_slot(number_);  // a huge case has thrown
   std::vector<Entry> entries;
   int64_t bytes = 0;
   size_t buffers = 0;
   const auto flush = [&] {
-    if (!entries.empty()) run_batch(errand, entries);
+    if (!entries.empty()) {
+      rest();
+      run_batch(errand, entries);
+    }
     entries.clear();
     bytes = 0;
     buffers = 0;
@@ -90,16 +99,24 @@ void Lane::run_large(const Errand& errand, Entry entry) {
     return errand.deliver(entry.position, {.skipped = fmt::format("its tensors take more than {} GiB",
                                                                   executor::kLargeImageBytes >> 30)});
   }
+  if (bytes <= kHugeBytes && !is_sampled) {
+    if (std::exchange(holds_large_images_, true)) track_.slots.trim_large_images(number_, 2 * bytes);
+    return run_batch(errand, {&entry, 1});
+  }
+  rest();
   std::unique_lock turn(track_.huge_case, std::defer_lock);
-  while (bytes > kHugeBytes && !turn.try_lock_for(std::chrono::milliseconds(20))) {
+  while (!turn.try_lock_for(std::chrono::milliseconds(20))) {
     if (!errand.is_wanted(entry.position) || Clock::now() > errand.budget_end) return;
   }
+  // Fresh pages cost more than all the rest of such a case, so it takes over those of the last one.
+  use_slot(track_.threads);
+  track_.slots.trim_large_images(slot_, is_sampled ? 0 : 2 * bytes);
   if (is_sampled) {
     run_sampled(errand, std::move(entry));
   } else {
     run_batch(errand, {&entry, 1});
   }
-  if (bytes > kKeptLargeBytes) track_.slots.discard_large_images(slot_);
+  use_slot(number_);
 }
 
 void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
@@ -107,15 +124,13 @@ void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
   const int64_t bytes = entries.back().images_at + entries.back().layout.bytes;
   begin_batch(errand, entries.size(),
               bytes > executor::kSmallImageBytes ? executor::kLargeImagesAt : executor::kSmallImagesAt, bytes);
-  // Only one such case is in memory at a time, so it gets every core.
-  const int threads = bytes > kHugeBytes ? track_.threads : 1;
-  if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_.parts = threads;
+  if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_->parts = batch_->threads;
   for (size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const Case& subject = errand.cases[entry.position];
-    write_frame(track_.job, subject, entry.layout, entry.images_at, errand.patience, batch_.cases[i]);
+    write_frame(track_.job, subject, entry.layout, entry.images_at, errand.patience, batch_->cases[i]);
     write_images(track_.job, track_.variants[subject.variant], subject, entry.layout, before_ + entry.images_at,
-                 threads);
+                 batch_->threads);
   }
   if (track_.job.reference.prepare) perform(Task::kPrepare, errand, entries);
   if (track_.job.reference.implementation) run_implementation(errand, entries);
@@ -128,14 +143,16 @@ void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
 void Lane::begin_batch(const Errand& errand, size_t count, int64_t before_at, int64_t bytes) {
   before_ = track_.slots.start(slot_) + before_at;
   after_ = before_ + bytes;
-  batch_.count = static_cast<int>(count);
-  batch_.parts = 1;
-  batch_.before_at = before_at;
-  batch_.after_at = before_at + bytes;
-  batch_.bytes = bytes;
-  batch_.sample.is_in_use = false;
-  batch_.grid.tensor = errand.mapped_tensor;
-  batch_.grid.cell_rows = 0;
+  batch_->count = static_cast<int>(count);
+  // Only one huge case is in memory at a time, so it gets every core.
+  batch_->threads = bytes > kHugeBytes ? track_.threads : 1;
+  batch_->parts = 1;
+  batch_->before_at = before_at;
+  batch_->after_at = before_at + bytes;
+  batch_->bytes = bytes;
+  batch_->sample.is_in_use = false;
+  batch_->grid.tensor = errand.mapped_tensor;
+  batch_->grid.cell_rows = 0;
 }
 
 // Runs each case in another order of threads first, and keeps the results to compare with.
@@ -143,12 +160,12 @@ void Lane::run_rivals(const Errand& errand, std::span<Entry> entries) {
   for (size_t i = 0; i < entries.size(); ++i) {
     const Case& subject = errand.cases[entries[i].position];
     const Provocation provocation = kernels_.provocation(subject);
-    batch_.cases[i].schedule =
+    batch_->cases[i].schedule =
         provocation == Provocation::kNone ? 0 : schedule_for(provocation, seed_of(subject.schedule) + 1);
   }
   perform(Task::kRun, errand, entries);
-  rival_after_.assign(after_, after_ + batch_.bytes);
-  for (size_t i = 0; i < entries.size(); ++i) batch_.cases[i].schedule = errand.cases[entries[i].position].schedule;
+  rival_after_.assign(after_, after_ + batch_->bytes);
+  for (size_t i = 0; i < entries.size(); ++i) batch_->cases[i].schedule = errand.cases[entries[i].position].schedule;
 }
 
 // Visits the executor until every open case is through this task. A lost executor takes one case with it, and the
@@ -157,7 +174,7 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
   const Case undisturbed;
   const bool kernels = runs_kernels(task);
   ExecutorHost& host =
-      kernels ? kernels_.host(slot_, task == Task::kRun ? errand.cases[entries.front().position] : undisturbed)
+      kernels ? kernels_.host(number_, task == Task::kRun ? errand.cases[entries.front().position] : undisturbed)
               : reference_;
   Patience patience = patience_for(task, errand, entries);
   std::vector<size_t> pending;
@@ -172,13 +189,22 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
                   [&](size_t i) { return !(entries[i].open = !out_of_time && errand.is_wanted(entries[i].position)); });
     if (pending.empty()) return;
     for (size_t i = 0; i < entries.size(); ++i) {
-      batch_.cases[i].selected = std::ranges::binary_search(pending, i);
-      if (batch_.cases[i].selected) batch_.cases[i].report.reset();
+      batch_->cases[i].selected = std::ranges::binary_search(pending, i);
+      if (batch_->cases[i].selected) batch_->cases[i].report.reset();
     }
-    batch_.current = static_cast<int>(pending.front());
+    batch_->current = static_cast<int>(pending.front());
     const bool back_to_back = kernels && pending.size() > 1 && track_.back_to_back;
-    batch_.back_to_back = back_to_back;
+    batch_->back_to_back = back_to_back;
+    const bool tries_vectors =
+        task == Task::kJudge && track_.tries_vectors && errand.mapped_tensor < 0 && !entries.front().is_sampled();
+    batch_->tries_vectors = tries_vectors;
     const Visit visit = host.visit(slot_, task, patience);
+    if (tries_vectors && visit.executor_lost && visit.end != Visit::End::kAbandoned) {
+      // They take more stack than the job's own code does.
+      track_.tries_vectors = false;
+      patience.budget_end = Clock::time_point::max();
+      continue;
+    }
     if (kernels && visit.executor_lost) track_.back_to_back = false;
     if (back_to_back && visit.executor_lost) {
       // One of them trapped or hangs, and the end of the budget must not hide which.
@@ -199,7 +225,7 @@ bool Lane::settle(Task task, const Errand& errand, Entry& entry, size_t index, c
                   const Patience& patience) {
   const Job& job = track_.job;
   const Case& subject = errand.cases[entry.position];
-  const executor::CaseFrame& frame = batch_.cases[index];
+  const executor::CaseFrame& frame = batch_->cases[index];
   const executor::Report& report = frame.report;
   const Ending ending = report.ending;
   if (task == Task::kRun) {
@@ -253,16 +279,18 @@ Outcome Lane::conclude(const Case& subject, const Entry& entry, const oracle::Ve
       outcome_of_verdict(track_.job, verdict, verdict.ruling == oracle::Ruling::kJobError ? describe(subject) : "");
   if (outcome.error || outcome.skipped) return outcome;
   const Job& job = track_.job;
-  if (outcome.failure && batch_.grid.tensor == verdict.tensor) outcome.failure->errors = read_errors(job, batch_.grid);
+  if (outcome.failure && batch_->grid.tensor == verdict.tensor)
+    outcome.failure->errors = read_errors(job, batch_->grid);
   std::optional<Damage> damage;
   if (entry.is_sampled()) {
-    outcome.call_seconds = batch_.sample.call_seconds;
+    outcome.call_seconds = batch_->sample.call_seconds;
     damage = scanned_damage(entry);
   } else {
     std::byte* after = after_ + entry.images_at;
     if (job.deterministic && !outcome.failure)
       damage = find_difference(job, entry.layout, rival_after_.data() + entry.images_at, after);
-    if (auto stray = find_damage(job, entry.layout, before_ + entry.images_at, after)) damage = std::move(stray);
+    if (auto stray = find_damage(job, entry.layout, before_ + entry.images_at, after, batch_->threads))
+      damage = std::move(stray);
   }
   if (damage)
     outcome.failure =

@@ -20,9 +20,10 @@ struct Track {
   int64_t usual_elements;  // cases much larger than this are given up when the budget ends
   int64_t sampled_above;   // elements
   std::stop_token stop;
-  Slots slots;
-  std::atomic<bool> back_to_back;  // until an executor is lost; from then on, a trap or a hang needs an owner
-  std::timed_mutex huge_case;      // held by the one that is in memory
+  Slots slots;                      // one for each lane, and one for the huge case
+  std::atomic<bool> back_to_back;   // until an executor is lost; from then on, a trap or a hang needs an owner
+  std::atomic<bool> tries_vectors;  // likewise, until a reference is lost
+  std::timed_mutex huge_case;       // held by the one that is in memory
 };
 
 struct Errand {
@@ -36,10 +37,13 @@ struct Errand {
 
 class Lane {
  public:
-  Lane(Track& track, int slot, KernelHosts& kernels, const Command& reference);
+  Lane(Track& track, int number, KernelHosts& kernels, const Command& reference);
 
   // Cases that are no longer wanted, or that the budget has no time for, get no outcome.
   void run(const Errand& errand);
+
+  // Gives back the memory of large cases, which is kept for as long as they follow each other.
+  void rest();
 
  private:
   struct Entry {
@@ -56,6 +60,7 @@ class Lane {
     bool is_sampled() const { return !short_at.empty(); }
   };
 
+  void use_slot(int slot);
   void run_large(const Errand& errand, Entry entry);
   void run_batch(const Errand& errand, std::span<Entry> entries);
   void begin_batch(const Errand& errand, size_t count, int64_t before_at, int64_t bytes);
@@ -78,8 +83,10 @@ class Lane {
   std::optional<Damage> scanned_damage(const Entry& entry) const;
 
   Track& track_;
-  int slot_;
-  executor::Batch& batch_;
+  int number_;
+  int slot_ = 0;  // its own, which has its number, except during a huge case
+  executor::Batch* batch_ = nullptr;
+  bool holds_large_images_ = false;  // in its own slot
   std::byte* before_ = nullptr;
   std::byte* after_ = nullptr;
   std::vector<std::byte> rival_after_;  // of a job that promises the same bits: what another run of the batch left

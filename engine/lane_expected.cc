@@ -49,7 +49,7 @@ bool keep_expected(const Job& job, const Layout& layout, int expected, const std
 void Lane::run_implementation(const Errand& errand, std::span<Entry> entries) {
   const Job& job = track_.job;
   for (size_t i = 0; i < entries.size(); ++i) {
-    executor::CaseFrame& frame = batch_.cases[i];
+    executor::CaseFrame& frame = batch_->cases[i];
     frame.calls_reference = true;
     frame.schedule = 0;
     frame.poison_word = poison_word(Poison::kNan);
@@ -62,14 +62,14 @@ void Lane::run_implementation(const Errand& errand, std::span<Entry> entries) {
     }
   }
   // The reference has promised nothing about streams.
-  batch_.promises.stream_ordered = false;
+  batch_->promises.stream_ordered = false;
   perform(executor::Task::kExpect, errand, entries);
-  batch_.promises.stream_ordered = job.stream_ordered;
+  batch_->promises.stream_ordered = job.stream_ordered;
 
   for (size_t i = 0; i < entries.size(); ++i) {
     Entry& entry = entries[i];
     const Case& subject = errand.cases[entry.position];
-    write_frame(job, subject, entry.layout, entry.images_at, errand.patience, batch_.cases[i]);
+    write_frame(job, subject, entry.layout, entry.images_at, errand.patience, batch_->cases[i]);
     for (int tensor = 0; tensor < std::ssize(job.tensors) && entry.open && entry.duty_to_refuse == nullptr; ++tensor) {
       const std::optional<int> output = job.tensors[tensor].expected_of;
       if (!output || keep_expected(job, entry.layout, tensor, after_ + entry.images_at, before_ + entry.images_at))

@@ -15,7 +15,7 @@ void Lane::run_sampled(const Errand& errand, Entry entry) {
   const Case& subject = errand.cases[entry.position];
   const Variant& variant = track_.variants[subject.variant];
   const Layout& layout = entry.layout;
-  executor::Sample& sample = batch_.sample;
+  executor::Sample& sample = batch_->sample;
 
   entry.short_at.reserve(layout.buffers.size());
   int64_t bytes = 0;
@@ -25,7 +25,7 @@ void Lane::run_sampled(const Errand& errand, Entry entry) {
   }
   begin_batch(errand, 1, executor::kLargeImagesAt, bytes);
   sample.is_in_use = true;
-  write_frame(job, subject, layout, 0, errand.patience, batch_.cases[0]);
+  write_frame(job, subject, layout, 0, errand.patience, batch_->cases[0]);
   for (int i = 0; i < std::ssize(layout.buffers); ++i) {
     write_short_image(job, variant, subject, layout, i, before_ + entry.short_at[i]);
     sample.images[i] = {.short_at = entry.short_at[i], .output = footprint_of_output(job, layout, i)};
@@ -55,7 +55,7 @@ std::optional<double> Lane::place_of_poison(const Case& subject, const Layout& l
     const Tensor& tensor = track_.job.tensors[i];
     if (tensor.role != Role::kOut || tensor.partial || subject.tensors[i].shared) continue;
     const gpu::Footprint output = footprint_of_output(track_.job, layout, layout.tensors[i].buffer);
-    const int64_t at = batch_.sample.images[layout.tensors[i].buffer].scan.unchanged;
+    const int64_t at = batch_->sample.images[layout.tensors[i].buffer].scan.unchanged;
     if (output.holds(at))
       return static_cast<double>(at - output.start) / static_cast<double>(output.end - output.start);
   }
@@ -65,7 +65,7 @@ std::optional<double> Lane::place_of_poison(const Case& subject, const Layout& l
 std::optional<Damage> Lane::scanned_damage(const Entry& entry) const {
   for (int i = 0; i < std::ssize(entry.layout.buffers); ++i) {
     const BufferLayout& buffer = entry.layout.buffers[i];
-    const executor::SampledImage& image = batch_.sample.images[i];
+    const executor::SampledImage& image = batch_->sample.images[i];
     const int64_t at = image.scan.stray;
     if (at < 0 || at >= buffer.image_bytes) continue;
     return describe_damage(track_.job, entry.layout, i, buffer.image_at + at,

@@ -15,10 +15,12 @@ constexpr Seconds kGraceAfterDeadline{0.25};
 // Hands out ranges of cases to lanes, and commits their results in order.
 class SweepState {
  public:
-  SweepState(const Sweep& sweep, int lanes, int64_t largest_batch, int mapped_tensor, std::stop_token stop)
+  SweepState(const Sweep& sweep, int lanes, int64_t largest_batch, int64_t clean_cases, int mapped_tensor,
+             std::stop_token stop)
       : sweep_(sweep),
         lanes_(lanes),
         largest_batch_(largest_batch),
+        clean_cases_(clean_cases),
         mapped_tensor_(mapped_tensor),
         stop_(std::move(stop)),
         horizon_(sweep.count) {}
@@ -31,6 +33,7 @@ class SweepState {
       if (!error_) error_ = std::current_exception();
       horizon_ = 0;
     }
+    lane.rest();
   }
 
   SweepEnd end() {
@@ -44,11 +47,13 @@ class SweepState {
     std::vector<std::optional<Outcome>> outcomes;
   };
 
-  // Batches start small, so that an early hit wastes little.
+  // Batches start small, so that an early hit wastes little, and end small, so that the lanes finish together.
   std::pair<int64_t, int64_t> take() {
     const std::scoped_lock lock(mutex_);
     if (Clock::now() >= sweep_.deadline || stop_.stop_requested()) return {};
-    const int64_t size = std::clamp<int64_t>(horizon_ - taken_, 0, std::min(1 + taken_ / (2 * lanes_), largest_batch_));
+    const int64_t left = horizon_ - taken_;
+    const int64_t fair = 1 + std::min((clean_cases_ + taken_) / (2 * lanes_), left / lanes_);
+    const int64_t size = std::clamp<int64_t>(left, 0, std::clamp<int64_t>(fair, 1, largest_batch_));
     return {std::exchange(taken_, taken_ + size), size};
   }
 
@@ -90,6 +95,7 @@ class SweepState {
   const Sweep& sweep_;
   int lanes_;
   int64_t largest_batch_;
+  int64_t clean_cases_;
   int mapped_tensor_;
   std::stop_token stop_;
   std::mutex mutex_;
@@ -104,9 +110,16 @@ class SweepState {
 
 Runner::Runner(const Job& job, std::span<const Variant> variants, Backend backend, const ExecutorCommands& commands,
                int threads, const CaseSizes& sizes, const std::stop_token& stop)
-    : track_{job,     variants,       backend,
-             threads, sizes.usual,    sizes.sampled_above,
-             stop,    Slots(threads), commands.back_to_back},
+    : track_{job,
+             variants,
+             backend,
+             threads,
+             sizes.usual,
+             sizes.sampled_above,
+             stop,
+             Slots(threads + 1),
+             commands.back_to_back,
+             commands.has_vectors},
       kernels_(backend, commands.kernel, track_.slots) {
   for (int slot = 0; slot < threads; ++slot) lanes_.emplace_back(track_, slot, kernels_, commands.reference);
 }
@@ -117,9 +130,13 @@ SweepEnd Runner::sweep(const Sweep& sweep) {
   const auto mapped = std::ranges::find(tensors, sweep.mapped_tensor, &Tensor::name);
   const bool is_output = mapped != tensors.end() && mapped->role != Role::kIn;
   SweepState state(sweep, lanes, track_.backend == Backend::kGpu ? executor::kMostCases : kLargestSimBatch,
+                   sweep.is_of_usual_cases ? clean_cases_ : 0,
                    is_output ? static_cast<int>(mapped - tensors.begin()) : -1, track_.stop);
   in_parallel(lanes, [&](int lane) { state.work(lanes_[lane]); });
-  return state.end();
+  track_.slots.trim_large_images(track_.threads, 0);
+  SweepEnd end = state.end();
+  clean_cases_ = end.hit ? 0 : clean_cases_ + end.next;
+  return end;
 }
 
 }  // namespace warpcheck

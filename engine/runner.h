@@ -16,7 +16,9 @@ struct Sweep {
   std::function<void(const Trial&)> commit;    // optional; one at a time and in order, up to the hit and including it
   Clock::time_point deadline = Clock::time_point::max();
   int patience = 1;
-  bool serial = false;        // for hits that are costly: no case after one is started
+  bool serial = false;  // for hits that are costly: no case after one is started
+  bool is_of_usual_cases =
+      false;                  // as quick and as unlikely to hit as those before, so its batches need not start small
   std::string mapped_tensor;  // failures in this output come with a map of its errors
 };
 
@@ -29,6 +31,7 @@ struct ExecutorCommands {
   std::function<Command(Provocation)> kernel;
   Command reference;
   bool back_to_back = false;  // one call may be made before the last has finished
+  bool has_vectors = false;   // some variant has a vector reference
 };
 
 // In elements.
@@ -61,6 +64,7 @@ class Runner {
   Track track_;
   KernelHosts kernels_;
   std::deque<Lane> lanes_;
+  int64_t clean_cases_ = 0;  // since the last hit
 };
 
 }  // namespace warpcheck

@@ -41,7 +41,7 @@ Search::Search(const BuiltJob& built, const RunOptions& options, SearchBrief bri
 
 void Search::run() try {
   space_.emplace(built_.job(), built_.variants(), hints_);
-  runner_ = built_.runner(brief_.backend, *space_, true);
+  runner_ = brief_.runner ? brief_.runner : built_.runner(brief_.backend, *space_, true);
   inquiry_.emplace(Inquiry::Setting{built_, *runner_, *space_, options_, context_, result_,
                                     [this] { show_progress(Phase::kShrinking); }, brief_.simulator});
   for (const Finding& known : brief_.known) {
@@ -67,8 +67,10 @@ int64_t Search::pursue(const Leg& leg) {
       leg.until && brief_.seconds ? std::optional(*brief_.seconds * std::min(*leg.until, 1.0)) : std::nullopt;
   int64_t done = 0;
   while (done < leg.count && cases_left_ > 0 && !is_over() && (!end || seconds_ < *end)) {
-    Sweep sweep{
-        .count = std::min(leg.count - done, cases_left_), .patience = inquiry_->patience(), .serial = leg.serial};
+    Sweep sweep{.count = std::min(leg.count - done, cases_left_),
+                .patience = inquiry_->patience(),
+                .serial = leg.serial,
+                .is_of_usual_cases = leg.is_usual};
     if (end) sweep.deadline = after(Seconds(*end - seconds_));
     sweep.case_at = [&](int64_t i) { return leg.case_at(done + i); };
     sweep.is_hit = [&](const Outcome& outcome) { return outcome.error || inquiry_->is_news(outcome); };

@@ -20,6 +20,7 @@ struct SearchBrief {
   std::vector<Finding> known;
   std::vector<Case> first_cases;  // run next, beside the budget
   Inquiry* simulator = nullptr;
+  std::shared_ptr<Runner> runner;  // optional: that of an earlier search of the same build
 };
 
 // Its part of the budget: all of it if it `is_alone`.
@@ -35,6 +36,7 @@ class Search {
 
   // These are for afterwards.
   Inquiry& inquiry() { return *inquiry_; }
+  std::shared_ptr<Runner> runner() const { return runner_; }
   const Tally& tally() const { return tally_; }
   const CaseSpace& space() const { return *space_; }
   std::optional<std::string> doubt() const;  // why finding nothing is no pass, if it is not
@@ -49,6 +51,7 @@ class Search {
     std::function<void(const Trial&)> on_trial;  // optional
     bool serial = false;
     bool is_provoked = false;
+    bool is_usual = false;  // see Sweep
   };
 
   // search_plan.cc: which cases are run, and when.
@@ -74,7 +77,7 @@ class Search {
   const EngineContext& context_;
   JobResult& result_;
   std::optional<CaseSpace> space_;
-  std::unique_ptr<Runner> runner_;
+  std::shared_ptr<Runner> runner_;
   std::optional<Inquiry> inquiry_;
   Tally tally_;
   Hints hints_;

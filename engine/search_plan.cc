@@ -62,7 +62,7 @@ void Search::follow_plan() {
 // Goes on with the numbered cases, up to `end`.
 void Search::draw_cases(int64_t end, std::optional<double> until) {
   const int64_t first = next_drawn_;
-  Leg leg{.count = end - first, .until = until};
+  Leg leg{.count = end - first, .until = until, .is_usual = true};
   leg.case_at = [&](int64_t i) {
     return runner_->unprovoked(space_->numbered_case(options_.seed, options_.shard + (first + i) * options_.shards,
                                                      size_budget(brief_.backend)));
@@ -79,7 +79,7 @@ void Search::climb() {
   for (int64_t left = allowance(INT64_MAX, kClimbingShare); left > 0; left -= round) {
     const std::vector<Case> cases = climb_.propose(*space_, draw, std::min(left, round));
     const auto case_at = [&](int64_t i) { return runner_->unprovoked(cases[i]); };
-    if (pursue({.count = std::ssize(cases), .case_at = case_at, .until = until}) < round) return;
+    if (pursue({.count = std::ssize(cases), .case_at = case_at, .until = until, .is_usual = true}) < round) return;
   }
 }
 

@@ -20,9 +20,11 @@ Slots::Slots(int count)
 
 Slots::~Slots() { munmap(memory_, bytes_); }
 
-void Slots::discard_large_images(int slot) const {
-  fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-            slot * executor::kSlotBytes + executor::kLargeImagesAt, executor::kSlotBytes - executor::kLargeImagesAt);
+void Slots::trim_large_images(int slot, int64_t needed) const {
+  constexpr int64_t kKeptBytes = 16 << 20;
+  const int64_t end = executor::kLargeImagesAt + std::max(needed, kKeptBytes);
+  fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, slot * executor::kSlotBytes + end,
+            executor::kSlotBytes - end);
 }
 
 }  // namespace warpcheck

@@ -17,8 +17,9 @@ class Slots {
   std::byte* start(int slot) const { return memory_ + slot * executor::kSlotBytes; }
   executor::Batch& batch(int slot) const { return *reinterpret_cast<executor::Batch*>(start(slot)); }
 
-  // Gives the pages of a slot's large images back to the system.
-  void discard_large_images(int slot) const;
+  // Gives the pages of a slot's large images back to the system, except `needed` bytes, or the few that it always
+  // keeps.
+  void trim_large_images(int slot, int64_t needed) const;
 
  private:
   Descriptor file_;

@@ -40,7 +40,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   // A case whose streams are held up comes alone.
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
-  device.upload(staging, std::span(batch.before(), batch.bytes));
+  device.upload(staging, std::span(batch.before(), batch.bytes), batch.threads);
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, moves);
   } else {
@@ -60,7 +60,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   batch.stage = Stage::kOurs;
 
   if (!tests_order) device.copy(moves);
-  device.download(std::span(batch.after(), batch.bytes), staging);
+  device.download(std::span(batch.after(), batch.bytes), staging, batch.threads);
   device.finish_transfers();
   device.arena().release_to(0);
   for (CaseFrame& frame : std::span(batch.cases).first(batch.count)) {

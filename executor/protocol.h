@@ -124,9 +124,11 @@ enum class Stage : uint8_t { kOurs, kLoading, kUsers };
 
 struct Batch {
   int count;
-  bool back_to_back;  // a GPU need not wait for each case. If the executor is lost, all reports are void
-  int parts;          // so many processes may judge a case
-  int64_t before_at;  // from the start of the slot
+  bool back_to_back;   // a GPU need not wait for each case. If the executor is lost, all reports are void
+  bool tries_vectors;  // of the reference. If the executor is lost, they may be to blame
+  int threads;         // so many may move its bytes
+  int parts;           // so many processes may judge a case
+  int64_t before_at;   // from the start of the slot
   int64_t after_at;
   int64_t bytes;
   std::atomic<int> current;

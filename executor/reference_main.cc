@@ -1,4 +1,5 @@
-// Runs a job's reference. Arguments: the library of each variant; then, for `host_call`, the module of each.
+// Runs a job's reference. Arguments, for each variant: its library, its vector library, and its module for `host_call`.
+// The last two may be empty.
 #include <map>
 #include <optional>
 #include <vector>
@@ -18,8 +19,6 @@ class ReferenceExecutor {
   Reply operator()(Batch& batch, Task task) {
     for_each_selected(batch, [&](CaseFrame& frame) {
       if (task == Task::kExpect) return call_on_host(batch, frame);
-      const Library& library = libraries_.try_emplace(frame.variant, paths_.at(frame.variant)).first->second;
-      auto* entry = library.find<oracle::Entry>(task == Task::kPrepare ? oracle::kPrepareSymbol : oracle::kJudgeSymbol);
       std::optional<PagedImages> paged;
       if (batch.sample.is_in_use) paged.emplace(batch, task == Task::kSurvey);
       std::array<oracle::TensorData, kMaxNames> tensors;
@@ -36,20 +35,12 @@ class ReferenceExecutor {
                                   .sample = paged ? batch.sample.ranges.data() : nullptr,
                                   .sample_count = batch.sample.range_count};
       frame.verdict = {};
-      batch.stage = Stage::kUsers;
-      const auto judge_part = [&](int part) {
-        oracle::CaseData share = data;
-        share.part = part;
-        share.parts = batch.parts;
-        oracle::Verdict verdict;
-        entry(&share, &verdict);
-        return verdict;
-      };
-      if (const auto agreed =
-              task == Task::kJudge && batch.parts > 1 ? judge_in_parts(batch.parts, judge_part) : std::nullopt) {
-        frame.verdict = *agreed;
+      if (task == Task::kPrepare) {
+        oracle::Entry* prepare = entry(frame, File::kLibrary, oracle::kPrepareSymbol);
+        batch.stage = Stage::kUsers;
+        prepare(&data, &frame.verdict);
       } else {
-        entry(&data, &frame.verdict);
+        judge(batch, frame, data);
       }
       batch.stage = Stage::kOurs;
       frame.report.end(Ending::kCompleted);
@@ -59,6 +50,39 @@ class ReferenceExecutor {
   }
 
  private:
+  enum class File : uint8_t { kLibrary, kVectorLibrary, kModule };
+
+  const std::string& path_of(const CaseFrame& frame, File file) const {
+    return paths_.at(3 * frame.variant + static_cast<int>(file));
+  }
+
+  oracle::Entry* entry(const CaseFrame& frame, File file, const char* symbol) {
+    return libraries_.try_emplace({frame.variant, file}, path_of(frame, file))
+        .first->second.find<oracle::Entry>(symbol);
+  }
+
+  // Parts and vectors can only agree. Whatever else is to be said comes from the scalar reference, on the whole case.
+  void judge(Batch& batch, CaseFrame& frame, const oracle::CaseData& data) {
+    oracle::Entry* scalar = entry(frame, File::kLibrary, oracle::kJudgeSymbol);
+    const bool has_vector = batch.tries_vectors && !path_of(frame, File::kVectorLibrary).empty();
+    oracle::Entry* vector = has_vector ? entry(frame, File::kVectorLibrary, oracle::kJudgeSymbol) : nullptr;
+    const auto judge_part = [&](int part) {
+      oracle::CaseData share = data;
+      share.part = part;
+      share.parts = batch.parts;
+      oracle::Verdict verdict;
+      if (vector != nullptr) vector(&share, &verdict);
+      if (vector == nullptr || verdict.ruling != oracle::Ruling::kAgrees) scalar(&share, &verdict);
+      return verdict;
+    };
+    batch.stage = Stage::kUsers;
+    if (const auto known = batch.parts == 1 ? judge_part(0) : judge_in_parts(batch.parts, judge_part)) {
+      frame.verdict = *known;
+    } else {
+      scalar(&data, &frame.verdict);
+    }
+  }
+
   bool call_on_host(Batch& batch, CaseFrame& frame) {
     for (const BufferFrame& buffer : std::span(frame.buffers).first(frame.buffer_count)) {
       std::memcpy(batch.after() + buffer.image_at, batch.before() + buffer.image_at, buffer.image_bytes);
@@ -69,7 +93,7 @@ class ReferenceExecutor {
       throw std::logic_error("`scratch` is device memory");
     };
     batch.stage = Stage::kUsers;
-    modules_.try_emplace(frame.variant, paths_.at(paths_.size() / 2 + frame.variant))
+    modules_.try_emplace(frame.variant, path_of(frame, File::kModule))
         .first->second.call(frame, tensors, {.scratch = no_scratch});
     batch.stage = Stage::kOurs;
     if (frame.report.ending == Ending::kPending) frame.report.end(Ending::kCompleted);
@@ -78,7 +102,7 @@ class ReferenceExecutor {
 
   std::vector<std::string> paths_;
   std::map<int, KernelModule> modules_;
-  std::map<int, Library> libraries_;
+  std::map<std::pair<int, File>, Library> libraries_;
 };
 
 }  // namespace

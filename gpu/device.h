@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpu/arena.h"
+#include "gpu/ferry.h"
 #include "gpu/moves.h"
 #include "gpu/scan.h"
 
@@ -40,8 +41,8 @@ class Device {
   static void pin(std::span<std::byte> memory);
 
   // These run in order on a stream of ours, and are done after `finish_transfers`.
-  void upload(CUdeviceptr to, std::span<const std::byte> from);
-  void download(std::span<std::byte> to, CUdeviceptr from);
+  void upload(CUdeviceptr to, std::span<const std::byte> from, int threads = 1);
+  void download(std::span<std::byte> to, CUdeviceptr from, int threads = 1);
   void fill(CUdeviceptr to, uint32_t word, size_t bytes);
   void copy(std::span<const Move> moves) { copy_on(own_stream_, moves); }
   void expand(TiledImage image);
@@ -68,6 +69,7 @@ class Device {
   void sweep(CUfunction kernel, void** arguments);
   CUdevice device_;
   Arena arena_;
+  Ferry ferry_;
   int multiprocessors_;
   uint32_t shared_bytes_;
   uint32_t* gate_ = nullptr;  // host memory that the device reads

@@ -78,6 +78,34 @@ TEST_F(Jobs, ALargeCaseIsJudgedWholeByManyProcesses) {
   expect_status(with_skipped("3000000"), Status::kInvalid, HasSubstr("gives no value for y[3000000]"));
 }
 
+TEST_F(Jobs, VectorsChangeNoVerdict) {
+  const auto result_of = [&](const std::string& body, bool vectorises) {
+    const Job job = parse_job(R"(
+      call = "cudaMemcpy(y, x, 4 * n, cudaMemcpyDeviceToDevice);"
+      dims.n = "1..100"
+      tensors.x = { type = "f32", shape = ["n"], range = [1, 2] }
+      tensors.y = { type = "f32", shape = ["n"], role = "out" }
+      reference = { each = { i = "n" }, body = ")" +
+                                  body + "\" }",
+                              folder / "job.toml");
+    EngineContext context = test_context();
+    context.always_vectorises = vectorises;
+    JobResult result = check_job(job, {.backend = Backend::kSim, .cases = 100}, context);
+    result.seconds = result.compile_seconds = result.shrink_seconds = 0;
+    return result;
+  };
+  const std::vector<std::pair<std::string, Status>> bodies = {
+      {"y(i) = x(i) / 3 * 3;", Status::kPass},
+      {"y(i) = x(i) * (i == 70 ? 2 : 1);", Status::kFail},
+      {"y(i) = double(x(i));", Status::kPass},                                          // vectors do not compile
+      {"real many[50000]; many[n] = x(i); y(i) = many[n * (n > 0)];", Status::kPass}};  // they outgrow the stack
+  for (const auto& [body, status] : bodies) {
+    const JobResult result = result_of(body, true);
+    EXPECT_EQ(result.status, status) << body << result.message;
+    EXPECT_TRUE(result == result_of(body, false)) << body;
+  }
+}
+
 TEST_F(Jobs, CompileErrorsPointAtTheUsersLines) {
   expect_status(check(std::string(kCopy) + "int broken = nowhere;\n",
                       std::string(kBody) + "call = '''\n;\ncopy<<<n, 1>>>(x, z);\n'''\n"),

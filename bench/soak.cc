@@ -1,0 +1,77 @@
+// Searches correct kernels on many seeds, and fails if it accuses one. The job files come on standard input, one a
+// line. It uses the GPU if there is one. A job's seeds share its executors, since a GPU makes three contexts a second
+// at best, and leave out the stages that aim at launch limits and huge sizes, which would take all of a short budget.
+// With --seeds 0 it only fills the cache.
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "bench/flags.h"
+#include "engine/search.h"
+#include "job/parse.h"
+#include "tests/context.h"
+
+namespace warpcheck {
+namespace {
+
+using Flags = std::map<std::string, int>;
+
+// Prints a line for the job, and one for each seed that is no pass. Returns whether all passed.
+bool soak(const std::string& path, const Flags& flags, const EngineContext& context) {
+  const Job job = load_job(path);
+  const Backend backend = context.gpu ? Backend::kGpu : Backend::kSim;
+  const BuiltJob built(job, {&backend, 1}, flags.at("--threads"), context);
+  try {
+    if (context.gpu) built.gpu_command(Provocation::kDelays);
+  } catch (const Untestable& reason) {
+    fmt::print("{}: {}\n", path, reason.what());
+  }
+  const Clock::time_point started = Clock::now();
+  std::shared_ptr<Runner> runner;
+  int64_t cases = 0;
+  int passes = 0;
+  for (int i = 0; i < flags.at("--seeds"); ++i) {
+    const RunOptions options{.seconds = flags.at("--milliseconds") / 1e3,
+                             .seed = static_cast<uint64_t>(flags.at("--first-seed") + i),
+                             .fail_fast = true,
+                             .shard = 1};
+    SearchBrief brief = brief_for(backend, true, options);
+    brief.runner = runner;
+    JobResult result;
+    Search search(built, options, std::move(brief), context, result);
+    search.run();
+    runner = search.runner();
+    cases += result.cases;
+    if (const auto trouble = result.findings.empty() ? search.doubt() : "ACCUSED: " + result.findings[0].message) {
+      fmt::print("{}: seed {}: {}\n", path, options.seed, *trouble);
+    } else {
+      ++passes;
+    }
+  }
+  fmt::print("{}: {} seeds passed, {} cases, {:.1f} s\n", path, passes, cases, since(started).count());
+  std::fflush(stdout);
+  return passes == flags.at("--seeds");
+}
+
+}  // namespace
+}  // namespace warpcheck
+
+int main(int argc, char** argv) try {
+  using namespace warpcheck;
+  const Flags flags = read_flags({argv, static_cast<size_t>(argc)},
+                                 {{"--seeds", 20}, {"--first-seed", 1}, {"--milliseconds", 200}, {"--threads", 0}});
+  const EngineContext context = test_context(true);
+  bool passed = true;
+  for (std::string path; std::getline(std::cin, path);) {
+    try {
+      passed &= soak(path, flags, context);
+    } catch (const std::exception& error) {
+      fmt::print("{}: not tested: {}\n", path, error.what());
+      passed = false;
+    }
+  }
+  return passed ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 2;
+}
