@@ -16,6 +16,12 @@ namespace {
 
 using Flags = std::map<std::string, int>;
 
+std::string accusation(const Finding& finding) {
+  std::string text = "ACCUSED: " + finding.message;
+  for (const auto& [name, value] : finding.witness.dims) text += fmt::format("; {} = {}", name, value);
+  return text;
+}
+
 // Prints a line for the job, and one for each seed that is no pass. Returns whether all passed.
 bool soak(const std::string& path, const Flags& flags, const EngineContext& context) {
   const Job job = load_job(path);
@@ -42,7 +48,7 @@ bool soak(const std::string& path, const Flags& flags, const EngineContext& cont
     search.run();
     runner = search.runner();
     cases += result.cases;
-    if (const auto trouble = result.findings.empty() ? search.doubt() : "ACCUSED: " + result.findings[0].message) {
+    if (const auto trouble = result.findings.empty() ? search.doubt() : accusation(result.findings[0])) {
       fmt::print("{}: seed {}: {}\n", path, options.seed, *trouble);
     } else {
       ++passes;

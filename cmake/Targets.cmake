@@ -47,8 +47,9 @@ function(wc_job_headers)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   foreach(header ${ARGN})
     configure_file(${header} ${PROJECT_BINARY_DIR}/share/warpcheck/include/${folder}/${header} COPYONLY)
+    cmake_path(GET header PARENT_PATH below)
+    install(FILES ${header} DESTINATION share/warpcheck/include/${folder}/${below})
   endforeach()
-  install(FILES ${ARGN} DESTINATION share/warpcheck/include/${folder})
 endfunction()
 
 # wc_test(NAME SOURCES ... DEPS ... [NEEDS programs...]) makes the GoogleTest program NAME_test.
