@@ -1,10 +1,11 @@
-// Searches correct kernels on many seeds, and fails if it accuses one. The job files come on standard input, one a
-// line. It uses the GPU if there is one. A job's seeds share its executors, since a GPU makes three contexts a second
-// at best, and leave out the stages that aim at launch limits and huge sizes, which would take all of a short budget.
-// With --seeds 0 it only fills the cache.
+// Searches correct kernels on many seeds, on the GPU if there is one, and fails unless all pass. Each line of standard
+// input has a job file, and after tabs what `--set` would take. With --seeds 0 it only fills the cache.
+// A job's seeds share its executors, since a GPU makes only about three contexts a second. The stages that aim at
+// launch limits and huge sizes are left out, since they would take all of a short budget.
 #include <fmt/format.h>
 
 #include <iostream>
+#include <sstream>
 
 #include "bench/flags.h"
 #include "engine/search.h"
@@ -23,14 +24,17 @@ std::string accusation(const Finding& finding) {
 }
 
 // Prints a line for the job, and one for each seed that is no pass. Returns whether all passed.
-bool soak(const std::string& path, const Flags& flags, const EngineContext& context) {
-  const Job job = load_job(path);
+bool soak(const std::string& entry, const Flags& flags, const EngineContext& context) {
+  std::vector<std::string> words;
+  std::istringstream line(entry);
+  for (std::string word; std::getline(line, word, '\t');) words.push_back(word);
+  const Job job = load_job(words.at(0), std::span(words).subspan(1));
   const Backend backend = context.gpu ? Backend::kGpu : Backend::kSim;
   const BuiltJob built(job, {&backend, 1}, flags.at("--threads"), context);
   try {
     if (context.gpu) built.gpu_command(Provocation::kDelays);
   } catch (const Untestable& reason) {
-    fmt::print("{}: {}\n", path, reason.what());
+    fmt::print("{}: {}\n", entry, reason.what());
   }
   const Clock::time_point started = Clock::now();
   std::shared_ptr<Runner> runner;
@@ -49,12 +53,12 @@ bool soak(const std::string& path, const Flags& flags, const EngineContext& cont
     runner = search.runner();
     cases += result.cases;
     if (const auto trouble = result.findings.empty() ? search.doubt() : accusation(result.findings[0])) {
-      fmt::print("{}: seed {}: {}\n", path, options.seed, *trouble);
+      fmt::print("{}: seed {}: {}\n", entry, options.seed, *trouble);
     } else {
       ++passes;
     }
   }
-  fmt::print("{}: {} seeds passed, {} cases, {:.1f} s\n", path, passes, cases, since(started).count());
+  fmt::print("{}: {} seeds passed, {} cases, {:.1f} s\n", entry, passes, cases, since(started).count());
   std::fflush(stdout);
   return passes == flags.at("--seeds");
 }
@@ -68,11 +72,11 @@ int main(int argc, char** argv) try {
                                  {{"--seeds", 20}, {"--first-seed", 1}, {"--milliseconds", 200}, {"--threads", 0}});
   const EngineContext context = test_context(true);
   bool passed = true;
-  for (std::string path; std::getline(std::cin, path);) {
+  for (std::string entry; std::getline(std::cin, entry);) {
     try {
-      passed &= soak(path, flags, context);
+      passed &= soak(entry, flags, context);
     } catch (const std::exception& error) {
-      fmt::print("{}: not tested: {}\n", path, error.what());
+      fmt::print("{}: not tested: {}\n", entry, error.what());
       passed = false;
     }
   }
