@@ -17,7 +17,7 @@ struct RunOptions {
   uint64_t seed = 1;
   bool fail_fast = false;
   int threads = 0;  // 0 for every core
-  int shard = 0;    // this run takes the cases numbered shard, shard + shards, ...
+  int shard = 0;    // this run takes one in every `shards` of the numbered cases
   int shards = 1;
   bool shrinks = true;
   int64_t most_stored_bytes = 1 << 20;  // of a witness's values; past that it keeps their recipe

@@ -1,5 +1,7 @@
 #include "engine/built_job.h"
 
+#include <unistd.h>
+
 #include "base/files.h"
 #include "base/parallel.h"
 #include "case/tiling.h"
@@ -11,6 +13,12 @@ namespace warpcheck {
 namespace {
 
 constexpr int kMostThreads = 256;
+
+// The host holds a case twice. The simulator needs many times that, and a sandbox has its own limit, so they get less.
+int64_t most_bytes_of_case() {
+  const int64_t gibibytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 30;
+  return std::clamp(gibibytes / 8 << 30, executor::kLargeImageBytes, executor::kHugeImageBytes);
+}
 
 }  // namespace
 
@@ -130,7 +138,8 @@ std::unique_ptr<Runner> BuiltJob::runner(Backend backend, const CaseSpace& space
   // A job whose every case is huge is still judged whole where it can be, unless `each` makes sampling as good.
   const bool can_sample = job_.reference.can_be_split();
   const CaseSizes sizes{.usual = gives_up_large_cases ? 2 * usual : kBeyondReach,
-                        .sampled_above = can_sample ? kHugeElements : std::max(kHugeElements, 8 * usual)};
+                        .sampled_above = can_sample ? kHugeElements : std::max(kHugeElements, 8 * usual),
+                        .most_bytes = on_gpu && !context_.confine ? most_bytes_of_case() : executor::kLargeImageBytes};
   return std::make_unique<Runner>(job_, variants_, backend, commands, threads_, sizes, context_.stop);
 }
 

@@ -59,7 +59,8 @@ std::vector<std::string> notes_on_reach(const CaseSpace& space, const Coverage& 
   for (int dim = 0; dim < std::ssize(coverage.dims); ++dim) {
     const int64_t bound = dims.range(least, dim).high();
     const auto& [name, reached] = coverage.dims[dim];
-    if (reached.high >= bound || dims.elements(dims.with(least, dim, bound)) <= most_elements) continue;
+    const int64_t elements = dims.elements(dims.with(least, dim, bound));
+    if (reached.high >= bound || elements <= std::max(most_elements, dims.elements(least))) continue;
     notes.push_back(fmt::format("{} was tried up to {}, not {}: larger cases take too long on {}", name, reached.high,
                                 bound, name_of(backend)));
   }

@@ -64,7 +64,7 @@ Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patienc
   }
   executor::Batch& batch = slots_.batch(slot);
   batch.stage = Stage::kOurs;
-  const executor::Request request{slot, task};
+  const executor::Request request{slot, task, slots_.bytes_of(slot)};
   send(child_->socket.get(), &request, sizeof request, MSG_NOSIGNAL);
 
   Visit visit{.end = await(batch, patience)};

@@ -39,6 +39,9 @@ void Lane::use_slot(int slot) {
   write_promises(track_.job, batch_->promises);
 }
 
+// Only one huge case is in memory at a time, so it gets every core.
+int Lane::threads_for_batch() const { return batch_->bytes > kHugeBytes ? track_.threads : 1; }
+
 void Lane::rest() {
   if (std::exchange(holds_large_images_, false)) track_.slots.trim_large_images(number_, 0);
 }
@@ -95,9 +98,9 @@ void Lane::run_large(const Errand& errand, Entry entry) {
   const bool is_sampled = track_.backend == Backend::kGpu &&
                           is_tiled(track_.job, errand.cases[entry.position], entry.layout) &&
                           (entry.layout.elements > track_.sampled_above || bytes > executor::kLargeImageBytes);
-  if (!is_sampled && bytes > executor::kLargeImageBytes) {
-    return errand.deliver(entry.position, {.skipped = fmt::format("its tensors take more than {} GiB",
-                                                                  executor::kLargeImageBytes >> 30)});
+  if (!is_sampled && bytes > track_.most_bytes) {
+    return errand.deliver(entry.position,
+                          {.skipped = fmt::format("its tensors take more than {} GiB", track_.most_bytes >> 30)});
   }
   if (bytes <= kHugeBytes && !is_sampled) {
     if (std::exchange(holds_large_images_, true)) track_.slots.trim_large_images(number_, 2 * bytes);
@@ -109,7 +112,8 @@ void Lane::run_large(const Errand& errand, Entry entry) {
     if (!errand.is_wanted(entry.position) || Clock::now() > errand.budget_end) return;
   }
   // Fresh pages cost more than all the rest of such a case, so it takes over those of the last one.
-  use_slot(track_.threads);
+  use_slot(track_.slots.for_huge_cases());
+  track_.had_huge_case = true;
   track_.slots.trim_large_images(slot_, is_sampled ? 0 : 2 * bytes);
   if (is_sampled) {
     run_sampled(errand, std::move(entry));
@@ -124,13 +128,13 @@ void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
   const int64_t bytes = entries.back().images_at + entries.back().layout.bytes;
   begin_batch(errand, entries.size(),
               bytes > executor::kSmallImageBytes ? executor::kLargeImagesAt : executor::kSmallImagesAt, bytes);
-  if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_->parts = batch_->threads;
+  if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_->parts = threads_for_batch();
   for (size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const Case& subject = errand.cases[entry.position];
     write_frame(track_.job, subject, entry.layout, entry.images_at, errand.patience, batch_->cases[i]);
     write_images(track_.job, track_.variants[subject.variant], subject, entry.layout, before_ + entry.images_at,
-                 batch_->threads);
+                 threads_for_batch());
   }
   if (track_.job.reference.prepare) perform(Task::kPrepare, errand, entries);
   if (track_.job.reference.implementation) run_implementation(errand, entries);
@@ -144,8 +148,7 @@ void Lane::begin_batch(const Errand& errand, size_t count, int64_t before_at, in
   before_ = track_.slots.start(slot_) + before_at;
   after_ = before_ + bytes;
   batch_->count = static_cast<int>(count);
-  // Only one huge case is in memory at a time, so it gets every core.
-  batch_->threads = bytes > kHugeBytes ? track_.threads : 1;
+  batch_->threads = track_.threads;
   batch_->parts = 1;
   batch_->before_at = before_at;
   batch_->after_at = before_at + bytes;
@@ -289,7 +292,7 @@ Outcome Lane::conclude(const Case& subject, const Entry& entry, const oracle::Ve
     std::byte* after = after_ + entry.images_at;
     if (job.deterministic && !outcome.failure)
       damage = find_difference(job, entry.layout, rival_after_.data() + entry.images_at, after);
-    if (auto stray = find_damage(job, entry.layout, before_ + entry.images_at, after, batch_->threads))
+    if (auto stray = find_damage(job, entry.layout, before_ + entry.images_at, after, threads_for_batch()))
       damage = std::move(stray);
   }
   if (damage)

@@ -19,11 +19,13 @@ struct Track {
   int threads;
   int64_t usual_elements;  // cases much larger than this are given up when the budget ends
   int64_t sampled_above;   // elements
+  int64_t most_bytes;      // of a case that is not sampled
   std::stop_token stop;
-  Slots slots;                      // one for each lane, and one for the huge case
+  Slots slots;
   std::atomic<bool> back_to_back;   // until an executor is lost; from then on, a trap or a hang needs an owner
   std::atomic<bool> tries_vectors;  // likewise, until a reference is lost
   std::timed_mutex huge_case;       // held by the one that is in memory
+  bool had_huge_case = false;       // in this sweep
 };
 
 struct Errand {
@@ -61,6 +63,7 @@ class Lane {
   };
 
   void use_slot(int slot);
+  int threads_for_batch() const;
   void run_large(const Errand& errand, Entry entry);
   void run_batch(const Errand& errand, std::span<Entry> entries);
   void begin_batch(const Errand& errand, size_t count, int64_t before_at, int64_t bytes);

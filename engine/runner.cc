@@ -116,8 +116,9 @@ Runner::Runner(const Job& job, std::span<const Variant> variants, Backend backen
              threads,
              sizes.usual,
              sizes.sampled_above,
+             sizes.most_bytes,
              stop,
-             Slots(threads + 1),
+             Slots(threads),
              commands.back_to_back,
              commands.has_vectors},
       kernels_(backend, commands.kernel, track_.slots) {
@@ -133,7 +134,7 @@ SweepEnd Runner::sweep(const Sweep& sweep) {
                    sweep.is_of_usual_cases ? clean_cases_ : 0,
                    is_output ? static_cast<int>(mapped - tensors.begin()) : -1, track_.stop);
   in_parallel(lanes, [&](int lane) { state.work(lanes_[lane]); });
-  track_.slots.trim_large_images(track_.threads, 0);
+  if (!std::exchange(track_.had_huge_case, false)) track_.slots.trim_large_images(track_.slots.for_huge_cases(), 0);
   SweepEnd end = state.end();
   clean_cases_ = end.hit ? 0 : clean_cases_ + end.next;
   return end;

@@ -34,10 +34,10 @@ struct ExecutorCommands {
   bool has_vectors = false;   // some variant has a vector reference
 };
 
-// In elements.
 struct CaseSizes {
-  int64_t usual = 0;
-  int64_t sampled_above = 0;
+  int64_t usual = 0;          // elements
+  int64_t sampled_above = 0;  // likewise
+  int64_t most_bytes = 0;     // of a case that is not sampled
 };
 
 class Runner {

@@ -64,8 +64,8 @@ void Search::draw_cases(int64_t end, std::optional<double> until) {
   const int64_t first = next_drawn_;
   Leg leg{.count = end - first, .until = until, .is_usual = true};
   leg.case_at = [&](int64_t i) {
-    return runner_->unprovoked(space_->numbered_case(options_.seed, options_.shard + (first + i) * options_.shards,
-                                                     size_budget(brief_.backend)));
+    return runner_->unprovoked(space_->numbered_case(
+        options_.seed, index_in_shard(first + i, options_.shard, options_.shards), size_budget(brief_.backend)));
   };
   if (first < kProbeCases) leg.on_trial = [&](const Trial& trial) { learn_from_launches(trial.outcome, hints_); };
   next_drawn_ += pursue(leg);
@@ -122,7 +122,7 @@ void Search::provoke(std::span<const Provocation> provocations, int64_t most, do
                          .largest = size_budget(brief_.backend).usual * 4};
   const auto case_at = [&](int64_t i) {
     // Past the smallest, which seldom have two of anything.
-    const int64_t number = options_.shard + (kSmallCases / 2 + i) * options_.shards;
+    const int64_t number = index_in_shard(kSmallCases / 2 + i, options_.shard, options_.shards);
     Case subject = space_->numbered_case(options_.seed + 1, number, sizes);
     const uint64_t seed = random_of_case(options_.seed, number).next() >> 32;
     subject.schedule = schedule_for(provocations[i % provocations.size()], seed);

@@ -6,8 +6,10 @@
 
 namespace warpcheck {
 
-Slots::Slots(int count)
-    : file_(memfd_create("warpcheck-cases", MFD_CLOEXEC | MFD_ALLOW_SEALING)), bytes_(count * executor::kSlotBytes) {
+Slots::Slots(int lanes)
+    : lanes_(lanes),
+      file_(memfd_create("warpcheck-cases", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
+      bytes_(lanes * executor::kSlotBytes + executor::kLastSlotBytes) {
   // Sealed, so that no executor can pull the pages from under us.
   if (file_.get() < 0 || ftruncate(file_.get(), static_cast<off_t>(bytes_)) != 0 ||
       fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
@@ -24,7 +26,7 @@ void Slots::trim_large_images(int slot, int64_t needed) const {
   constexpr int64_t kKeptBytes = 16 << 20;
   const int64_t end = executor::kLargeImagesAt + std::max(needed, kKeptBytes);
   fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, slot * executor::kSlotBytes + end,
-            executor::kSlotBytes - end);
+            bytes_of(slot) - end);
 }
 
 }  // namespace warpcheck

@@ -8,12 +8,15 @@ namespace warpcheck {
 
 class Slots {
  public:
-  explicit Slots(int count);
+  // One for each lane, and then the one for huge cases.
+  explicit Slots(int lanes);
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
   ~Slots();
 
   int descriptor() const { return file_.get(); }
+  int for_huge_cases() const { return lanes_; }
+  int64_t bytes_of(int slot) const { return slot == lanes_ ? executor::kLastSlotBytes : executor::kSlotBytes; }
   std::byte* start(int slot) const { return memory_ + slot * executor::kSlotBytes; }
   executor::Batch& batch(int slot) const { return *reinterpret_cast<executor::Batch*>(start(slot)); }
 
@@ -22,6 +25,7 @@ class Slots {
   void trim_large_images(int slot, int64_t needed) const;
 
  private:
+  int lanes_;
   Descriptor file_;
   size_t bytes_;
   std::byte* memory_;

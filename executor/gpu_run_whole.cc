@@ -40,7 +40,9 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   // A case whose streams are held up comes alone.
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
-  device.upload(staging, std::span(batch.before(), batch.bytes), batch.threads);
+  // Only small images are pinned. The other lanes wait meanwhile, so their cores are free.
+  const int threads = static_cast<int>(std::clamp<int64_t>(batch.bytes / kSmallImageBytes, 1, batch.threads));
+  device.upload(staging, std::span(batch.before(), batch.bytes), threads);
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, moves);
   } else {
@@ -60,7 +62,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   batch.stage = Stage::kOurs;
 
   if (!tests_order) device.copy(moves);
-  device.download(std::span(batch.after(), batch.bytes), staging, batch.threads);
+  device.download(std::span(batch.after(), batch.bytes), staging, threads);
   device.finish_transfers();
   device.arena().release_to(0);
   for (CaseFrame& frame : std::span(batch.cases).first(batch.count)) {

@@ -126,7 +126,7 @@ struct Batch {
   int count;
   bool back_to_back;   // a GPU need not wait for each case. If the executor is lost, all reports are void
   bool tries_vectors;  // of the reference. If the executor is lost, they may be to blame
-  int threads;         // so many may move its bytes
+  int threads;         // the most that may move its bytes
   int parts;           // so many processes may judge a case
   int64_t before_at;   // from the start of the slot
   int64_t after_at;
@@ -148,6 +148,9 @@ inline constexpr int64_t kSmallImageBytes = 2 << 20;
 inline constexpr int64_t kLargeImagesAt = kSmallImagesAt + 2 * kSmallImageBytes;
 inline constexpr int64_t kLargeImageBytes = int64_t{2} << 30;
 inline constexpr int64_t kSlotBytes = kLargeImagesAt + 2 * kLargeImageBytes;
+// The last slot is for huge cases, and is longer.
+inline constexpr int64_t kHugeImageBytes = int64_t{10} << 30;
+inline constexpr int64_t kLastSlotBytes = kLargeImagesAt + 2 * kHugeImageBytes;
 static_assert(sizeof(Batch) <= kSmallImagesAt);
 
 enum class Task : uint8_t { kRun, kPrepare, kJudge, kSurvey, kExpect };
@@ -155,6 +158,7 @@ enum class Task : uint8_t { kRun, kPrepare, kJudge, kSurvey, kExpect };
 struct Request {
   int slot;
   Task task;
+  int64_t slot_bytes;
 };
 
 // After kSpent the executor exits: a trap has ruined its context.

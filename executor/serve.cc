@@ -53,9 +53,9 @@ void exit_with_engine() {
   }).detach();
 }
 
-Batch& map_slot(int slot) {
-  void* memory = mmap(nullptr, kSlotBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, kMemoryDescriptor,
-                      slot * kSlotBytes);
+Batch& map_slot(const Request& request) {
+  void* memory = mmap(nullptr, request.slot_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+                      kMemoryDescriptor, request.slot * kSlotBytes);
   if (memory == MAP_FAILED) throw_errno("cannot map the engine's memory");
   return *static_cast<Batch*>(memory);
 }
@@ -66,7 +66,7 @@ void serve_requests(const Handler& handle) {
   Reply reply = Reply::kReady;
   while (reply == Reply::kReady && recv(kSocketDescriptor, &request, sizeof request, 0) == sizeof request) {
     Batch*& batch = slots[request.slot];
-    if (batch == nullptr) batch = &map_slot(request.slot);
+    if (batch == nullptr) batch = &map_slot(request);
     active_batch = batch;
     reply = handle(*batch, request.task);
     active_batch = nullptr;

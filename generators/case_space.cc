@@ -47,6 +47,11 @@ Room room_of_case(int64_t index, const SizeBudget& budget) {
   return {.elements = budget.usual};
 }
 
+int64_t index_in_shard(int64_t number, int shard, int shards) {
+  const auto turn = static_cast<int64_t>(static_cast<uint64_t>(number) * 0x9e3779b97f4a7c15 >> 40);
+  return number * shards + (shard + turn) % shards;
+}
+
 rc::Random random_of_case(uint64_t seed, int64_t index) {
   return rc::Random(rc::Random::Key{seed, static_cast<uint64_t>(index), 0, 0});
 }

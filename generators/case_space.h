@@ -21,6 +21,9 @@ struct SizeBudget {
 // each doubling of it is half as frequent as the last, so that every scale gets about the same time.
 Room room_of_case(int64_t index, const SizeBudget& budget);
 
+// The index of a shard's case. Shards take each run of indices in another order, since sizes follow the low bits.
+int64_t index_in_shard(int64_t number, int shard, int shards);
+
 rc::Random random_of_case(uint64_t seed, int64_t index);
 
 // Immutable, and safe to use from several threads. The job and its variants must outlive it.

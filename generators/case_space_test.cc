@@ -157,6 +157,24 @@ TEST(CaseSpace, TheSeedAloneDecidesACase) {
   EXPECT_NE(Space(kRows).first(50, 7), Space(kRows).first(50, 8));
 }
 
+TEST(CaseSpace, ShardsTakeEachCaseOnceAndShareTheLargeOnes) {
+  constexpr int kCasesEach = 4000;
+  for (const int shards : {1, 2, 5, 8}) {
+    std::set<int64_t> taken;
+    for (int shard = 0; shard < shards; ++shard) {
+      int large = 0;
+      for (int number = 0; number < kCasesEach; ++number) {
+        const int64_t index = index_in_shard(number, shard, shards);
+        taken.insert(index);
+        large += room_of_case(index, kBudget).fill ? 1 : 0;
+      }
+      EXPECT_NEAR(large, kCasesEach / 8.0, 60) << shard << " of " << shards;
+    }
+    EXPECT_EQ(taken.size(), shards * kCasesEach);
+    EXPECT_EQ(*taken.rbegin(), shards * kCasesEach - 1);
+  }
+}
+
 TEST(CaseSpace, RapidCheckAloneCanShrinkItsCases) {
   const Space space(kRows);
   const auto fails = [](const Case& subject) { return subject.dims[0] >= 2 && subject.dims[1] > 32; };

@@ -78,6 +78,18 @@ TEST_F(Jobs, ALargeCaseIsJudgedWholeByManyProcesses) {
   expect_status(with_skipped("3000000"), Status::kInvalid, HasSubstr("gives no value for y[3000000]"));
 }
 
+TEST_F(Jobs, OnlyADimThatAddsElementsIsSaidToBeOutOfReach) {
+  const Job job = parse_job(R"(
+      call = "cudaMemset(y, 0, 2200000 * n);"
+      dims = { n = "1..1000", mode = "0..2" }
+      tensors.y = { type = "u8", shape = ["2200000 * n"], role = "out" }
+      reference = { each = { i = "2200000 * n" }, body = "y(i) = 0;" })",
+                            folder / "job.toml");
+  const JobResult result = check_job(job, {.backend = Backend::kSim, .cases = 1}, test_context());
+  ASSERT_LT(result.coverage.dims.at(1).value.high, 2);
+  EXPECT_THAT(result.notes, testing::ElementsAre(HasSubstr("n was tried up to 1, not 1000")));
+}
+
 TEST_F(Jobs, VectorsChangeNoVerdict) {
   const auto result_of = [&](const std::string& body, bool vectorises) {
     const Job job = parse_job(R"(

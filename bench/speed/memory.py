@@ -44,10 +44,10 @@ def memory(rig: Rig) -> Iterator[Row]:
     _, usual = _watched(rig, f"--time={rig.seconds}")
     yield Row("a usual run", "peak MiB", max(usual), at_most=1024)
 
-    _, samples = _watched(rig, f"--cases={rig.soak_cases}", rows=1, cols="1..32")
-    fifth = len(samples) // 5 + 1
-    what = f"the last fifth of {rig.soak_cases:,} cases against the first"
-    yield Row(what, "peak MiB", max(samples[-fifth:]), max(samples[:fifth]), at_most=1.1)
+    # A run starts more processes as it goes, so its end is compared with a whole shorter run.
+    counts = (rig.soak_cases, rig.soak_cases // 10)
+    long, short = (max(_watched(rig, f"--cases={count}", rows=1, cols="1..32")[1]) for count in counts)
+    yield Row(f"{counts[0]:,} cases against {counts[1]:,}", "peak MiB", long, short, at_most=1.1)
 
     (small, small_memory), (big, big_memory) = (
         _watched(rig, f"--time={rig.seconds}", rows=rows, cols=COLS) for rows in (USUAL_ROWS, 10 * USUAL_ROWS)

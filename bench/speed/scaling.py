@@ -5,6 +5,7 @@ import json
 import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from .rig import CORES, Rig, output_of, pinned_to
 from .rows import Lacking, Row
@@ -48,5 +49,9 @@ def scaling(rig: Rig) -> Iterator[Row]:
     command = rig.command("softmax", "--backend=sim", f"--time={rig.seconds}")
     one, every = (rig.timed(pinned_to(cores) + command).case_rate for cores in (CORES[:1], CORES))
     yield Row(f"{len(CORES)} cores", "cases/s", every, one * len(CORES), at_least=0.8)
+    # Cores that share a clock, a cache or an execution unit do not add up, whatever runs on them.
+    with ThreadPoolExecutor(len(CORES)) as pool:
+        apart = sum(pool.map(lambda core: rig.timed(pinned_to([core]) + command).case_rate, CORES))
+    yield Row("the same, against a run of its own on each core at once", "cases/s", every, apart)
     count = min(len(CORES), MOST_WORKERS)
     yield Row(f"{count} workers", "cases/s", _rate_of_workers(rig, count), _rate_of_workers(rig, 1) * count, 0.8)
