@@ -2,7 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "base/files.h"
+#include "engine/built_job.h"
 #include "job/parse.h"
+#include "oracle/reference_source.h"
 #include "tests/context.h"
 
 namespace warpcheck {
@@ -91,30 +93,38 @@ TEST_F(Jobs, OnlyADimThatAddsElementsIsSaidToBeOutOfReach) {
 }
 
 TEST_F(Jobs, VectorsChangeNoVerdict) {
-  const auto result_of = [&](const std::string& body, bool vectorises) {
-    const Job job = parse_job(R"(
+  struct Body {
+    std::string code;
+    Status status;
+    bool compiles = true;
+  };
+  const std::vector<Body> bodies = {
+      {"y(i) = x(i) / 3 * 3;", Status::kPass},
+      {"y(i) = x(i) * (i == 70 ? 2 : 1);", Status::kFail},
+      {"y(i) = double(x(i));", Status::kPass, false},
+      {"real many[50000]; many[n] = x(i); y(i) = many[n * (n > 0)];", Status::kPass}};  // vectors outgrow the stack
+  EngineContext with_vectors = test_context();
+  with_vectors.always_vectorises = true;
+  for (const Body& body : bodies) {
+    SCOPED_TRACE(body.code);
+    const Job job = parse_job("reference.body = '" + body.code + R"('
+      reference.each = { i = "n" }
       call = "cudaMemcpy(y, x, 4 * n, cudaMemcpyDeviceToDevice);"
       dims.n = "1..100"
       tensors.x = { type = "f32", shape = ["n"], range = [1, 2] }
-      tensors.y = { type = "f32", shape = ["n"], role = "out" }
-      reference = { each = { i = "n" }, body = ")" +
-                                  body + "\" }",
+      tensors.y = { type = "f32", shape = ["n"], role = "out" })",
                               folder / "job.toml");
-    EngineContext context = test_context();
-    context.always_vectorises = vectorises;
-    JobResult result = check_job(job, {.backend = Backend::kSim, .cases = 100}, context);
-    result.seconds = result.compile_seconds = result.shrink_seconds = 0;
-    return result;
-  };
-  const std::vector<std::pair<std::string, Status>> bodies = {
-      {"y(i) = x(i) / 3 * 3;", Status::kPass},
-      {"y(i) = x(i) * (i == 70 ? 2 : 1);", Status::kFail},
-      {"y(i) = double(x(i));", Status::kPass},                                          // vectors do not compile
-      {"real many[50000]; many[n] = x(i); y(i) = many[n * (n > 0)];", Status::kPass}};  // they outgrow the stack
-  for (const auto& [body, status] : bodies) {
-    const JobResult result = result_of(body, true);
-    EXPECT_EQ(result.status, status) << body << result.message;
-    EXPECT_TRUE(result == result_of(body, false)) << body;
+    const BuiltJob built(job, std::array{Backend::kSim}, 0, with_vectors);
+    if (!oracle::suits_vectors(job, built.variants()[0])) GTEST_SKIP() << "this processor has no AVX2";
+    EXPECT_EQ(built.files()[0].vector_reference.empty(), !body.compiles);
+    const auto result_with = [&](const EngineContext& context) {
+      JobResult result = check_job(job, {.backend = Backend::kSim, .cases = 100}, context);
+      result.seconds = result.compile_seconds = result.shrink_seconds = 0;
+      return result;
+    };
+    const JobResult result = result_with(with_vectors);
+    EXPECT_EQ(result.status, body.status) << result.message;
+    EXPECT_TRUE(result == result_with(test_context()));
   }
 }
 
