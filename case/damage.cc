@@ -112,9 +112,9 @@ std::optional<Damage> find_damage(const Job& job, const Layout& layout, const st
     }
   }
   std::ranges::sort(dense_outputs, {}, &Bytes::first);
+  std::vector<std::optional<int64_t>> changes(threads);
   for (int i = 0; i < std::ssize(layout.buffers); ++i) {
     const BufferLayout& buffer = layout.buffers[i];
-    std::vector<std::optional<int64_t>> changes(threads);
     in_parallel(threads, [&](int part) {
       const auto start_of = [&](int next) { return buffer.image_at + buffer.image_bytes * next / threads; };
       changes[part] = first_change({start_of(part), start_of(part + 1)}, dense_outputs, before, after);

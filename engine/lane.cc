@@ -29,15 +29,7 @@ constexpr double kSampledCallSeconds = 4;
 }  // namespace
 
 Lane::Lane(Track& track, int number, KernelHosts& kernels, const Command& reference)
-    : track_(track), number_(number), kernels_(kernels), reference_(reference, track.slots) {
-  use_slot(number);
-}
-
-void Lane::use_slot(int slot) {
-  slot_ = slot;
-  batch_ = &track_.slots.batch(slot);
-  write_promises(track_.job, batch_->promises);
-}
+    : track_(track), number_(number), kernels_(kernels), reference_(reference, track.slots) {}
 
 // Only one huge case is in memory at a time, so it gets every core.
 int Lane::threads_for_batch() const { return batch_->bytes > kHugeBytes ? track_.threads : 1; }
@@ -47,14 +39,13 @@ void Lane::rest() {
 }
 
 void Lane::run(const Errand& errand) {
-  if (slot_ != number_) use_slot(number_);  // a huge case has thrown
   std::vector<Entry> entries;
   int64_t bytes = 0;
   size_t buffers = 0;
   const auto flush = [&] {
     if (!entries.empty()) {
       rest();
-      run_batch(errand, entries);
+      run_batch(errand, number_, entries);
     }
     entries.clear();
     bytes = 0;
@@ -72,7 +63,7 @@ void Lane::run(const Errand& errand) {
     }
     // A large case goes alone, so that giving it up costs no other.
     const bool is_large =
-        entry.layout.bytes > executor::kSmallImageBytes || entry.layout.elements > 4 * track_.usual_elements;
+        entry.layout.bytes > executor::kSmallImageBytes || entry.layout.elements > 4 * track_.sizes.usual;
     // A batch has one executor and one map of errors, and holding a stream up concerns all that is on it.
     const Provocation provocation = kernels_.provocation(subject);
     const bool stands_apart = errand.mapped_tensor >= 0 || delays_streams(provocation) ||
@@ -97,14 +88,14 @@ void Lane::run_large(const Errand& errand, Entry entry) {
   const int64_t bytes = entry.layout.bytes;
   const bool is_sampled = track_.backend == Backend::kGpu &&
                           is_tiled(track_.job, errand.cases[entry.position], entry.layout) &&
-                          (entry.layout.elements > track_.sampled_above || bytes > executor::kLargeImageBytes);
-  if (!is_sampled && bytes > track_.most_bytes) {
+                          (entry.layout.elements > track_.sizes.sampled_above || bytes > executor::kLargeImageBytes);
+  if (!is_sampled && bytes > track_.sizes.most_bytes) {
     return errand.deliver(entry.position,
-                          {.skipped = fmt::format("its tensors take more than {} GiB", track_.most_bytes >> 30)});
+                          {.skipped = fmt::format("its tensors take more than {} GiB", track_.sizes.most_bytes >> 30)});
   }
   if (bytes <= kHugeBytes && !is_sampled) {
     if (std::exchange(holds_large_images_, true)) track_.slots.trim_large_images(number_, 2 * bytes);
-    return run_batch(errand, {&entry, 1});
+    return run_batch(errand, number_, {&entry, 1});
   }
   rest();
   std::unique_lock turn(track_.huge_case, std::defer_lock);
@@ -112,21 +103,20 @@ void Lane::run_large(const Errand& errand, Entry entry) {
     if (!errand.is_wanted(entry.position) || Clock::now() > errand.budget_end) return;
   }
   // Fresh pages cost more than all the rest of such a case, so it takes over those of the last one.
-  use_slot(track_.slots.for_huge_cases());
+  const int slot = track_.slots.for_huge_cases();
   track_.had_huge_case = true;
-  track_.slots.trim_large_images(slot_, is_sampled ? 0 : 2 * bytes);
+  track_.slots.trim_large_images(slot, is_sampled ? 0 : 2 * bytes);
   if (is_sampled) {
-    run_sampled(errand, std::move(entry));
+    run_sampled(errand, slot, std::move(entry));
   } else {
-    run_batch(errand, {&entry, 1});
+    run_batch(errand, slot, {&entry, 1});
   }
-  use_slot(number_);
 }
 
-void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
+void Lane::run_batch(const Errand& errand, int slot, std::span<Entry> entries) {
   if (!errand.is_wanted(entries.front().position) || Clock::now() > errand.budget_end) return;
   const int64_t bytes = entries.back().images_at + entries.back().layout.bytes;
-  begin_batch(errand, entries.size(),
+  begin_batch(errand, slot, entries.size(),
               bytes > executor::kSmallImageBytes ? executor::kLargeImagesAt : executor::kSmallImagesAt, bytes);
   if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_->parts = threads_for_batch();
   for (size_t i = 0; i < entries.size(); ++i) {
@@ -144,7 +134,9 @@ void Lane::run_batch(const Errand& errand, std::span<Entry> entries) {
   rival_after_ = std::vector<std::byte>();
 }
 
-void Lane::begin_batch(const Errand& errand, size_t count, int64_t before_at, int64_t bytes) {
+void Lane::begin_batch(const Errand& errand, int slot, size_t count, int64_t before_at, int64_t bytes) {
+  slot_ = slot;
+  batch_ = &track_.slots.batch(slot);
   before_ = track_.slots.start(slot_) + before_at;
   after_ = before_ + bytes;
   batch_->count = static_cast<int>(count);
@@ -273,7 +265,7 @@ Patience Lane::patience_for(Task task, const Errand& errand, std::span<const Ent
   if (entries.front().is_sampled()) seconds = task == Task::kRun ? kSampledCallSeconds * errand.patience : 30;
   if (runs_kernels(task) && track_.backend == Backend::kSim)
     seconds = 5 + 1e-6 * static_cast<double>(step_limit(elements, errand.patience));
-  return {Seconds(seconds), errand.budget_end, elements > 4 * track_.usual_elements, track_.stop};
+  return {Seconds(seconds), errand.budget_end, elements > 4 * track_.sizes.usual, track_.stop};
 }
 
 // A stray write explains a wrong value, so it is the one reported.

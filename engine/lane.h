@@ -11,15 +11,19 @@
 
 namespace warpcheck {
 
+struct CaseSizes {
+  int64_t usual = 0;          // elements. Cases with far more are given up when the budget ends
+  int64_t sampled_above = 0;  // elements
+  int64_t most_bytes = 0;     // of a case that is not sampled
+};
+
 // What all lanes of a back end share.
 struct Track {
   const Job& job;
   std::span<const Variant> variants;
   Backend backend;
   int threads;
-  int64_t usual_elements;  // cases much larger than this are given up when the budget ends
-  int64_t sampled_above;   // elements
-  int64_t most_bytes;      // of a case that is not sampled
+  CaseSizes sizes;
   std::stop_token stop;
   Slots slots;
   std::atomic<bool> back_to_back;   // until an executor is lost; from then on, a trap or a hang needs an owner
@@ -62,11 +66,10 @@ class Lane {
     bool is_sampled() const { return !short_at.empty(); }
   };
 
-  void use_slot(int slot);
   int threads_for_batch() const;
   void run_large(const Errand& errand, Entry entry);
-  void run_batch(const Errand& errand, std::span<Entry> entries);
-  void begin_batch(const Errand& errand, size_t count, int64_t before_at, int64_t bytes);
+  void run_batch(const Errand& errand, int slot, std::span<Entry> entries);
+  void begin_batch(const Errand& errand, int slot, size_t count, int64_t before_at, int64_t bytes);
   void run_rivals(const Errand& errand, std::span<Entry> entries);
   void perform(executor::Task task, const Errand& errand, std::span<Entry> entries);
   bool settle(executor::Task task, const Errand& errand, Entry& entry, size_t index, const Visit& visit,
@@ -81,13 +84,13 @@ class Lane {
   void run_implementation(const Errand& errand, std::span<Entry> entries);
 
   // In lane_sampled.cc.
-  void run_sampled(const Errand& errand, Entry entry);
+  void run_sampled(const Errand& errand, int slot, Entry entry);
   std::optional<double> place_of_poison(const Case& subject, const Layout& layout) const;
   std::optional<Damage> scanned_damage(const Entry& entry) const;
 
   Track& track_;
-  int number_;
-  int slot_ = 0;  // its own, which has its number, except during a huge case
+  int number_;    // also that of its own slot
+  int slot_ = 0;  // of the batch in hand
   executor::Batch* batch_ = nullptr;
   bool holds_large_images_ = false;  // in its own slot
   std::byte* before_ = nullptr;

@@ -10,12 +10,11 @@ namespace warpcheck {
 
 using executor::Task;
 
-void Lane::run_sampled(const Errand& errand, Entry entry) {
+void Lane::run_sampled(const Errand& errand, int slot, Entry entry) {
   const Job& job = track_.job;
   const Case& subject = errand.cases[entry.position];
   const Variant& variant = track_.variants[subject.variant];
   const Layout& layout = entry.layout;
-  executor::Sample& sample = batch_->sample;
 
   entry.short_at.reserve(layout.buffers.size());
   int64_t bytes = 0;
@@ -23,7 +22,8 @@ void Lane::run_sampled(const Errand& errand, Entry entry) {
     entry.short_at.push_back(bytes);
     bytes += Tiling::of(buffer.image_bytes).short_bytes();
   }
-  begin_batch(errand, 1, executor::kLargeImagesAt, bytes);
+  begin_batch(errand, slot, 1, executor::kLargeImagesAt, bytes);
+  executor::Sample& sample = batch_->sample;
   sample.is_in_use = true;
   write_frame(job, subject, layout, 0, errand.patience, batch_->cases[0]);
   for (int i = 0; i < std::ssize(layout.buffers); ++i) {

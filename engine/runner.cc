@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "engine/frames.h"
 
 namespace warpcheck {
 namespace {
@@ -110,19 +111,11 @@ class SweepState {
 
 Runner::Runner(const Job& job, std::span<const Variant> variants, Backend backend, const ExecutorCommands& commands,
                int threads, const CaseSizes& sizes, const std::stop_token& stop)
-    : track_{job,
-             variants,
-             backend,
-             threads,
-             sizes.usual,
-             sizes.sampled_above,
-             sizes.most_bytes,
-             stop,
-             Slots(threads),
-             commands.back_to_back,
-             commands.has_vectors},
+    : track_{job, variants, backend, threads, sizes, stop, Slots(threads), commands.back_to_back, commands.has_vectors},
       kernels_(backend, commands.kernel, track_.slots) {
-  for (int slot = 0; slot < threads; ++slot) lanes_.emplace_back(track_, slot, kernels_, commands.reference);
+  for (int number = 0; number < threads; ++number) lanes_.emplace_back(track_, number, kernels_, commands.reference);
+  for (int slot = 0; slot <= track_.slots.for_huge_cases(); ++slot)
+    write_promises(job, track_.slots.batch(slot).promises);
 }
 
 SweepEnd Runner::sweep(const Sweep& sweep) {

@@ -16,10 +16,9 @@ struct Sweep {
   std::function<void(const Trial&)> commit;    // optional; one at a time and in order, up to the hit and including it
   Clock::time_point deadline = Clock::time_point::max();
   int patience = 1;
-  bool serial = false;  // for hits that are costly: no case after one is started
-  bool is_of_usual_cases =
-      false;                  // as quick and as unlikely to hit as those before, so its batches need not start small
-  std::string mapped_tensor;  // failures in this output come with a map of its errors
+  bool serial = false;             // for hits that are costly: no case after one is started
+  bool is_of_usual_cases = false;  // like those before, so its batches need not start small
+  std::string mapped_tensor;       // failures in this output come with a map of its errors
 };
 
 struct SweepEnd {
@@ -32,12 +31,6 @@ struct ExecutorCommands {
   Command reference;
   bool back_to_back = false;  // one call may be made before the last has finished
   bool has_vectors = false;   // some variant has a vector reference
-};
-
-struct CaseSizes {
-  int64_t usual = 0;          // elements
-  int64_t sampled_above = 0;  // likewise
-  int64_t most_bytes = 0;     // of a case that is not sampled
 };
 
 class Runner {

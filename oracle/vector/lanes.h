@@ -28,7 +28,7 @@ struct GivenUp {};
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void give_up() { throw GivenUp(); }
 
-// Builtins, because <immintrin.h> would double the time to compile.
+// Builtins, because <immintrin.h> is slow to compile.
 [[gnu::always_inline]] inline LaneSet lanes_where(Longs condition) {
 #ifdef __AVX512DQ__
   using Words = long long __attribute__((vector_size(64)));
