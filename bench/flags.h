@@ -17,7 +17,7 @@ inline std::map<std::string, int> read_flags(std::span<char*> words, std::map<st
       for (const auto& [flag, number] : numbers) usage += " " + flag + " " + std::to_string(number);
       throw JobError(usage);
     }
-    numbers[words[i]] = static_cast<int>(parse_whole_number(words[i + 1], 0, INT32_MAX));
+    numbers[words[i]] = static_cast<int>(parse_whole_number(words[i + 1], 1, INT32_MAX));
   }
   return numbers;
 }

@@ -1,5 +1,5 @@
 // Searches correct kernels on many seeds, on the GPU if there is one, and fails unless all pass. Each line of standard
-// input has a job file, and after tabs what `--set` would take. With --seeds 0 it only fills the cache.
+// input has a job file, and after tabs what `--set` would take.
 // A job's seeds share its executors, since a GPU makes only about three contexts a second. The stages that aim at
 // launch limits and huge sizes are left out, since they would take all of a short budget.
 #include <fmt/format.h>
@@ -31,11 +31,6 @@ bool soak(const std::string& entry, const Flags& flags, const EngineContext& con
   const Job job = load_job(words.at(0), std::span(words).subspan(1));
   const Backend backend = context.gpu ? Backend::kGpu : Backend::kSim;
   const BuiltJob built(job, {&backend, 1}, flags.at("--threads"), context);
-  try {
-    if (context.gpu) built.gpu_command(Provocation::kDelays);
-  } catch (const Untestable& reason) {
-    fmt::print("{}: {}\n", entry, reason.what());
-  }
   const Clock::time_point started = Clock::now();
   std::shared_ptr<Runner> runner;
   int64_t cases = 0;
@@ -44,7 +39,7 @@ bool soak(const std::string& entry, const Flags& flags, const EngineContext& con
     const RunOptions options{.seconds = flags.at("--milliseconds") / 1e3,
                              .seed = static_cast<uint64_t>(flags.at("--first-seed") + i),
                              .fail_fast = true,
-                             .shard = 1};
+                             .shard = 1};  // only shard 0 has those stages
     SearchBrief brief = brief_for(backend, true, options);
     brief.runner = runner;
     JobResult result;

@@ -35,13 +35,11 @@ class BuiltJob {
   // It must not outlive this. With `gives_up_large_cases`, a deadline ends those that are far above the usual size.
   std::unique_ptr<Runner> runner(Backend backend, const CaseSpace& space, bool gives_up_large_cases) const;
 
-  // Compiles the delays if they are asked for, or throws Untestable.
-  Command gpu_command(Provocation provocation) const;
-
  private:
   Command executor(std::string_view program, const std::vector<std::string>& options,
                    std::span<const std::filesystem::path> files) const;
   Command simulator_command() const;
+  Command gpu_command(Provocation provocation) const;
 
   const Job& job_;
   const EngineContext& context_;
