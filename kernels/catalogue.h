@@ -69,13 +69,15 @@ inline const std::vector<Example> kExamples = {
 inline const std::vector<Twin> kTwins = {
     {"attention/job.toml", "FAULT_SEES_NEXT_TOKEN", "wrong-value", {{"heads", 1}, {"tokens", 2}, {"width", 1}}},
     {"attention/job.toml", "FAULT_STALE_MIX", "wrong-value", {{"heads", 1}, {"tokens", 33}, {"width", 1}}},
+    // One finding in each kernel. A GPU names no line, so it also reports the wrong values.
     {"bias_relu/job.toml",
      "FAULT_ROWS_AS_PITCH",
      "out-of-bounds",
      {{"rows", 2}, {"cols", 1}},
      {},
-     Backends::kBoth,
-     3},  // one in each kernel. A GPU names no line, so it also reports the wrong values
+     Backends::kSimulator,
+     2},
+    {"bias_relu/job.toml", "FAULT_ROWS_AS_PITCH", "out-of-bounds", {{"rows", 2}, {"cols", 1}}, {}, Backends::kGpu, 3},
     {"bias_relu/fused.toml", "FAULT_SUM_IN_FLOAT", "wrong-value", {{"rows", 1}, {"cols", 1}}},
     {"contiguous/job.toml",
      "FAULT_CHECKS_LAST_STRIDE",
