@@ -1,5 +1,4 @@
-// What each Pattern means. Values come from a counter-based generator keyed by an element's index, so an element
-// keeps its value when the tensor shrinks around it.
+// What each Pattern means.
 #pragma once
 
 #include <span>
@@ -18,11 +17,13 @@ struct Row {
 
 Row row_at(const Shape& shape, const Index& index);
 
-// Writes the values of the row's elements `start` onward. Not for Pattern::kExplicit.
-void draw_values(const Fill& fill, const Domain& domain, const Row& row, int64_t start, std::span<Bits> values);
+// These write the values of the row's elements `start` onward, and are not for Pattern::kExplicit. The floats lie in
+// the domain, but are yet to be rounded to its type.
+void draw_floats(const Fill& fill, const Domain& domain, const Row& row, int64_t start, std::span<double> values);
+void draw_integers(const Fill& fill, const Domain& domain, const Row& row, int64_t start, std::span<Bits> values);
 
 // Replaces some of them by `specials`, as `fill.sprinkle` says.
-void sprinkle_specials(const Fill& fill, ElementType type, std::span<const double> specials, const Row& row,
-                       int64_t start, std::span<Bits> values);
+void sprinkle_specials(const Fill& fill, std::span<const double> specials, const Row& row, int64_t start,
+                       std::span<double> values);
 
 }  // namespace warpcheck

@@ -7,12 +7,13 @@
 #include <tuple>
 
 #include "base/parallel.h"
+#include "base/vectorize.h"
 #include "case/patterns.h"
 
 namespace warpcheck {
 namespace {
 
-constexpr int64_t kChunk = 256;
+constexpr int64_t kChunk = 1024;
 
 bool is_finite(ElementType type, Bits bits) { return !is_floating(type) || std::isfinite(decode_float(type, bits)); }
 
@@ -49,12 +50,6 @@ void sort_rows(ElementType type, int64_t length, std::vector<Bits>& values) {
   }
 }
 
-void draw(const Tensor& tensor, const Domain& domain, const Fill& fill, const Row& row, int64_t start,
-          std::span<Bits> values) {
-  draw_values(fill, domain, row, start, values);
-  sprinkle_specials(fill, domain.type, tensor.specials, row, start, values);
-}
-
 template <int Size>
 void store_as(std::span<const Bits> values, int64_t stride, std::byte* to) {
   for (int64_t i = 0; i < std::ssize(values); ++i) std::memcpy(to + i * stride * Size, &values[i], Size);
@@ -75,6 +70,40 @@ void store(int size, std::span<const Bits> values, int64_t stride, std::byte* to
   }
 }
 
+void store_floats(ElementType type, std::span<const double> values, int64_t stride, std::byte* to) {
+  const auto store_each = [&](auto encode) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      const auto element = encode(values[i]);
+      std::memcpy(to + i * stride * int64_t{sizeof element}, &element, sizeof element);
+    }
+  };
+  if (type == ElementType::kF32) return store_each([](double value) { return static_cast<float>(value); });
+  if (type == ElementType::kF64) return store_each([](double value) { return value; });
+  if (size_of(type) == 2) return store_each([=](double value) { return uint16_t(encode_float(type, value)); });
+  store_each([=](double value) { return uint8_t(encode_float(type, value)); });
+}
+
+// Writes the columns from `start` to `end` of a row that begins at `to`.
+void write_columns(const Tensor& tensor, const Domain& domain, const Fill& fill, const Row& row, int64_t start,
+                   int64_t end, int64_t stride, std::byte* to) {
+  const int size = size_of(domain.type);
+  for (; start < end; start += kChunk) {
+    const int64_t count = std::min(kChunk, end - start);
+    if (is_floating(domain.type)) {
+      std::array<double, kChunk> chunk;
+      const std::span values = std::span(chunk).first(count);
+      draw_floats(fill, domain, row, start, values);
+      sprinkle_specials(fill, tensor.specials, row, start, values);
+      vectorized<store_floats>()(domain.type, values, stride, to + start * stride * size);
+    } else {
+      std::array<Bits, kChunk> chunk;
+      const std::span values = std::span(chunk).first(count);
+      draw_integers(fill, domain, row, start, values);
+      store(size, values, stride, to + start * stride * size);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Bits> values_of(const Tensor& tensor, const Domain& domain, const Shape& shape, const Fill& fill) {
@@ -86,10 +115,13 @@ std::vector<Bits> values_of(const Tensor& tensor, const Domain& domain, const Sh
       if (!is_listed_special(tensor, domain.type, value)) value = domain.clamp(value);
     }
   } else {
-    std::span<Bits> rest = values;
+    // An element is the low bytes of its Bits.
+    const int64_t stride = int64_t{sizeof(Bits)} / size_of(domain.type);
+    Bits* next = values.data();
     for_each_row(shape, [&](const Index& index, int64_t /*position*/) {
-      draw(tensor, domain, fill, row_at(shape, index), 0, rest.first(shape.row_length()));
-      rest = rest.subspan(shape.row_length());
+      write_columns(tensor, domain, fill, row_at(shape, index), 0, shape.row_length(), stride,
+                    reinterpret_cast<std::byte*>(next));
+      next += shape.row_length();
     });
   }
   if (tensor.order == Order::kDistinct) make_distinct(domain, fill.seed, values);
@@ -114,17 +146,12 @@ void write_values(const Tensor& tensor, const Domain& domain, const Shape& shape
   // Where two elements share memory, the later one's value must win.
   if (threads > 1 && overlaps_itself(shape)) threads = 1;
   in_parallel(threads, [&](int thread) {
-    std::array<Bits, kChunk> chunk;
     const int64_t first = shape.count * thread / threads;
     const int64_t last = shape.count * (thread + 1) / threads;
     int64_t row_start = 0;
     for_each_row(shape, [&](const Index& index, int64_t position) {
-      const int64_t end = std::min(length, last - row_start);
-      for (int64_t start = std::max<int64_t>(first - row_start, 0); start < end; start += kChunk) {
-        const std::span<Bits> values = std::span(chunk).first(std::min(kChunk, end - start));
-        draw(tensor, domain, fill, row_at(shape, index), start, values);
-        store(size, values, stride, origin + (position + start * stride) * size);
-      }
+      write_columns(tensor, domain, fill, row_at(shape, index), std::max<int64_t>(first - row_start, 0),
+                    std::min(length, last - row_start), stride, origin + position * size);
       row_start += length;
     });
   });

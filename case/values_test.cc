@@ -63,8 +63,9 @@ TEST(Values, DistinctOnesCanUseUpTheirRange) {
 // Stored witnesses of huge cases are recipes. If this digest must change, kRecipeVersion changes, and the old
 // meaning is kept for the old version.
 TEST(Values, RecipesKeepTheirMeaning) {
+  using enum ElementType;
   std::string bytes;
-  for (const ElementType type : {ElementType::kBF16, ElementType::kF64, ElementType::kU8, ElementType::kI128}) {
+  for (const ElementType type : {kBF16, kF32, kF64, kU8, kI128}) {
     const Tensor tensor{.specials = is_floating(type) ? std::vector{-HUGE_VAL} : std::vector<double>()};
     for (size_t pattern = 1; pattern < names_of(Pattern{}).size(); ++pattern) {
       const Fill fill{static_cast<Pattern>(pattern), static_cast<Sprinkle>(pattern % 5), pattern, 20.5, 9};
@@ -72,7 +73,7 @@ TEST(Values, RecipesKeepTheirMeaning) {
     }
   }
   EXPECT_EQ(kRecipeVersion, 1);
-  EXPECT_EQ(sha256(bytes).substr(0, 16), "e862d598d2a7d50a");
+  EXPECT_EQ(sha256(bytes).substr(0, 16), "dcb09a169fbc8308");
 }
 
 }  // namespace

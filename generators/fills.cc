@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "case/patterns.h"
+#include "case/values.h"
 
 namespace warpcheck {
 namespace {
@@ -145,9 +145,7 @@ Bits draw_scalar(Draw& draw, const Domain& domain, const Hints& hints) {
   using enum Pattern;
   const auto pattern =
       draw.weighted<Pattern>({{5, kUniform}, {2, kRangeEnds}, {2, kNear}, {1, kSmallIntegers}, {1, kWideRange}});
-  Bits value = 0;
-  draw_values(draw_fill(draw, pattern, domain, hints), domain, Row{.length = 1}, 0, std::span(&value, 1));
-  return value;
+  return values_of({}, domain, {}, draw_fill(draw, pattern, domain, hints)).front();
 }
 
 }  // namespace warpcheck

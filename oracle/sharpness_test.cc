@@ -13,11 +13,9 @@ namespace warpcheck::oracle {
 namespace {
 
 std::vector<float> drawn(const Fill& fill, int64_t length) {
-  std::vector<Bits> bits(length);
-  draw_values(fill, Domain::of(ElementType::kF32, std::nullopt, {}), {.length = length}, 0, bits);
-  std::vector<float> values(length);
-  std::ranges::transform(bits, values.begin(), [](Bits one) { return value_of(ElementType::kF32, one); });
-  return values;
+  std::vector<double> values(length);
+  draw_floats(fill, Domain::of(ElementType::kF32, std::nullopt, {}), {.length = length}, 0, values);
+  return {values.begin(), values.end()};
 }
 
 template <class A>

@@ -6,9 +6,9 @@
 #include <bit>
 #include <limits>
 
+#include "base/vectorize.h"
 #include "sim/failure.h"
 #include "sim/names.h"
-#include "sim/vectorize.h"
 
 namespace warpcheck::sim {
 namespace {

@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/vectorize.h"
 #include "ptx/ast.h"
 #include "sim/fault.h"
 #include "sim/lanewise.h"
 #include "sim/op.h"
 #include "sim/type.h"
-#include "sim/vectorize.h"
 
 namespace warpcheck::sim {
 

@@ -10,22 +10,28 @@
 
 namespace warpcheck::repro {
 
-// Philox 2x64 with 7 rounds, for one place in a tensor.
+// For one place in a tensor: Philox 2x64 with 7 rounds for the row, and SplitMix64 along it.
 struct Random {
   uint64_t a;
-  uint64_t b;
+  uint64_t b = 0;
 
-  Random(uint64_t key, uint64_t row, uint64_t column) : a(row), b(column) {
+  Random(uint64_t key, uint64_t row, uint64_t column) : a(row) {
     for (int round = 0; round < 7; ++round, key += 0x9e3779b97f4a7c15) {
       const Bits product = Bits{a} * 0xd2b74407b1ce6e93;
       a = static_cast<uint64_t>(product >> 64) ^ key ^ b;
       b = static_cast<uint64_t>(product);
     }
+    a += column * 0x9e3779b97f4a7c15;
+    a = (a ^ a >> 30) * 0xbf58476d1ce4e5b9;
+    a = (a ^ a >> 27) * 0x94d049bb133111eb;
+    a ^= a >> 31;
+    b = (a ^ a >> 32) * 0xd2b74407b1ce6e93;
   }
 
-  double fraction() const { return static_cast<double>(a >> 11) * 0x1p-53; }
+  double fraction() const { return static_cast<double>(a >> 12) * 0x1p-52; }
   double sign() const { return a % 2 == 0 ? 1 : -1; }
   uint64_t under(uint64_t limit) const { return static_cast<uint64_t>(Bits{b} * limit >> 64); }
+  uint64_t among(uint64_t few) const { return (b >> 32) * std::min<uint64_t>(few, UINT32_MAX) >> 32; }
   uint64_t column(uint64_t columns) const { return a % 4 == 0 ? 0 : a % 4 == 1 ? columns - 1 : under(columns); }
 };
 
@@ -112,31 +118,31 @@ inline Generator pattern_of(const Recipe& recipe, const Allowed& allowed, int64_
   }
   if (name == "small-integers") return at_random([=](Random r) { return allowed.small(spread, r); });
   if (name == "sparse")
-    return at_random([=](Random r) { return r.under(2 + columns / 16) == 0 ? allowed.small(spread, r) : zero; });
+    return at_random([=](Random r) { return r.among(2 + columns / 16) == 0 ? allowed.small(spread, r) : zero; });
   if (name == "ties") {
     return at_random([=](Random r) {
-      return allowed.between(centre - spread, centre + spread, Random(seed, r.under(2 + seed % 3), kWholeTensor));
+      return allowed.between(centre - spread, centre + spread, Random(seed, r.among(2 + seed % 3), kWholeTensor));
     });
   }
   if (name == "near-constant") {
     return at_random([=](Random r) {
-      const int choice = static_cast<int>(r.under(32));
-      if (choice < 12) return allowed.beside(middle, choice % 3 - 1);
+      const int choice = static_cast<int>(r.among(32));
+      if (choice < 12) return allowed.beside(middle, choice / 4 - 1);
       return allowed.closest(centre + std::ldexp(spread * (2 * r.fraction() - 1), 12 - choice));
     });
   }
   if (name == "wide-range") {
     return at_random([=](Random r) {
-      const auto halvings = static_cast<int>(r.under(static_cast<uint64_t>(std::fmin(std::fmax(spread, 0), 4096)) + 1));
+      const auto halvings = static_cast<int>(r.among(static_cast<uint64_t>(std::fmin(std::fmax(spread, 0), 4096)) + 1));
       const double sign = allowed.low >= 0 ? 1 : allowed.high <= 0 ? -1 : r.sign();
       return allowed.closest(sign * std::ldexp(centre * (1 - r.fraction() / 2), -halvings));
     });
   }
   if (name == "range-ends") {
     return at_random([=](Random r) {
-      if (r.under(8) == 0) return allowed.closest(allowed.low < 0 ? r.sign() * 0.0 : 0.0);
+      if (r.among(8) == 0) return allowed.closest(allowed.low < 0 ? r.sign() * 0.0 : 0.0);
       const Bits end = allowed.of_rank(r.sign() > 0 ? allowed.last : allowed.first);
-      return r.under(8) == 1 ? allowed.beside(end, r.sign() > 0 ? -1 : 1) : end;
+      return r.among(8) == 1 ? allowed.beside(end, r.sign() > 0 ? -1 : 1) : end;
     });
   }
   const double top = name == "negative" ? centre : centre + spread;
@@ -152,7 +158,7 @@ inline Generator with_specials(const Generator& plain, const Tensor& tensor, int
     const Random shared(~recipe.seed, row, kWholeRow);
     const uint64_t one = shared.column(columns);
     const uint64_t other = Random(~recipe.seed, row, kWholeTensor).column(columns);
-    const bool special = where == "scattered" ? own.under(2 + recipe.seed % 4) == 0
+    const bool special = where == "scattered" ? own.among(2 + recipe.seed % 4) == 0
                          : where == "single"  ? column == one
                          : where == "runs"    ? std::min(one, other) <= column && column <= std::max(one, other)
                                               : shared.fraction() < 0.5;

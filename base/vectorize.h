@@ -1,7 +1,7 @@
 // Picks, at run time, a copy of a function that is compiled for the host's vector instructions.
 #pragma once
 
-namespace warpcheck::sim {
+namespace warpcheck {
 
 template <auto Function>
 struct Clones;
@@ -28,4 +28,4 @@ auto vectorized() {
   return Clones<Function>::best();
 }
 
-}  // namespace warpcheck::sim
+}  // namespace warpcheck
