@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <future>
 
 #include "base/files.h"
 #include "base/parallel.h"
@@ -33,11 +34,15 @@ void build_kernel(const Job& job, const Nvcc& nvcc, const Variant& variant, cons
   built.object = compiled / kObjectFile;
   built.ptx = compiled / kPtxFile;
   built.ptxas_log = compiled / kPtxasLogFile;
-  if (settings.for_simulator) built.simulator_module = nvcc.link_kernel(compiled, Runtime::kSimulated) / kLibraryFile;
+  std::future<std::filesystem::path> simulated;
+  if (settings.for_simulator)
+    simulated = std::async(std::launch::async, [&] { return nvcc.link_kernel(compiled, Runtime::kSimulated); });
   // A reference on the host needs a module that loads anywhere, as this one does.
-  if (!settings.for_gpu && (!job.reference.implementation || job.reference.runs_on_device)) return;
-  built.gpu_module = nvcc.link_kernel(compiled, Runtime::kReal) / kLibraryFile;
-  built.keeps_to_stream_order = keeps_to_stream_order(job, read_file(compiled / kObjectFile));
+  if (settings.for_gpu || (job.reference.implementation && !job.reference.runs_on_device)) {
+    built.gpu_module = nvcc.link_kernel(compiled, Runtime::kReal) / kLibraryFile;
+    built.keeps_to_stream_order = keeps_to_stream_order(job, read_file(compiled / kObjectFile));
+  }
+  if (simulated.valid()) built.simulator_module = simulated.get() / kLibraryFile;
 }
 
 // False if the host code would not find its kernels and variables in the new device code.
@@ -99,24 +104,34 @@ std::vector<BuiltVariant> build_job(const Job& job, std::span<const Variant> var
   const BuildCache cache(settings.cache);
   const Nvcc nvcc(job, settings, cache);
 
-  // Each variant has its kernel, its reference and its vector reference.
-  constexpr size_t kTasks = 3;
+  // Each variant has its kernel and its reference.
+  constexpr size_t kTasks = 2;
   std::vector<BuiltVariant> built(variants.size());
   const auto failure = do_tasks(kTasks * variants.size(), settings.threads, [&](size_t task) {
     const size_t i = task / kTasks;
     if (task % kTasks == 0) {
       if (same_host.empty() || !build_device_code(nvcc, variants[i], same_host[i], built[i]))
         build_kernel(job, nvcc, variants[i], settings, built[i]);
-    } else if (task % kTasks == 1) {
+    } else {
       built[i].reference = nvcc.build_reference(variants[i], oracle::Width::kScalar) / kLibraryFile;
-    } else if (settings.vector_references && oracle::suits_vectors(job, variants[i])) {
-      const std::filesystem::path library = nvcc.build_reference(variants[i], oracle::Width::kVector) / kLibraryFile;
-      if (std::filesystem::exists(library)) built[i].vector_reference = library;
     }
   });
   if (failure) rethrow_naming_variant(failure->error, job, variants[failure->task / kTasks]);
   if (!job.mutation) cache.trim(kMostCacheEntries);
   return built;
+}
+
+std::vector<std::filesystem::path> build_vector_references(const Job& job, std::span<const Variant> variants,
+                                                           const BuildSettings& settings) {
+  std::vector<std::filesystem::path> libraries(variants.size());
+  do_tasks(variants.size(), settings.threads, [&](size_t i) {
+    if (!oracle::suits_vectors(job, variants[i])) return;
+    const BuildCache cache(settings.cache);
+    const std::filesystem::path library =
+        Nvcc(job, settings, cache).build_reference(variants[i], oracle::Width::kVector) / kLibraryFile;
+    if (std::filesystem::exists(library)) libraries[i] = library;
+  });
+  return libraries;
 }
 
 std::vector<std::filesystem::path> build_with_delays(const Job& job, std::span<const BuiltVariant> built,

@@ -20,7 +20,6 @@ struct BuildSettings {
   std::string arch;
   bool for_simulator = false;
   bool for_gpu = false;
-  bool vector_references = false;
   int threads = 1;
   std::stop_token stop;
   std::optional<Confinement> confinement;  // must let the job's files and the toolchain be read
@@ -34,7 +33,6 @@ struct BuiltVariant {
   std::filesystem::path simulator_module;
   std::filesystem::path gpu_module;
   std::filesystem::path reference;
-  std::filesystem::path vector_reference;  // empty if it has none
   // It has no streams, host buffers or libraries that could tie one call to the next.
   bool keeps_to_stream_order = false;
 };
@@ -43,6 +41,10 @@ struct BuiltVariant {
 // alone: the build of a job that differs only inside device functions, whose host code then serves this one too.
 std::vector<BuiltVariant> build_job(const Job& job, std::span<const Variant> variants, const BuildSettings& settings,
                                     std::span<const BuiltVariant> same_host = {});
+
+// For each variant, its vector reference, or an empty path. They only save time, so nothing is an error.
+std::vector<std::filesystem::path> build_vector_references(const Job& job, std::span<const Variant> variants,
+                                                           const BuildSettings& settings);
 
 // For each variant, a GPU module whose kernels pause at random. Throws Untestable.
 std::vector<std::filesystem::path> build_with_delays(const Job& job, std::span<const BuiltVariant> built,

@@ -13,6 +13,7 @@ namespace warpcheck {
 namespace {
 
 constexpr int kMostThreads = 256;
+constexpr Seconds kCachedBuildTime{0.1};
 
 // The host holds a case twice. The simulator needs many times that, and a sandbox has its own limit, so they get less.
 int64_t most_bytes_of_case() {
@@ -48,7 +49,6 @@ BuiltJob::BuiltJob(const Job& job, std::span<const Backend> backends, int thread
                .arch = arch_,
                .for_simulator = uses(Backend::kSim),
                .for_gpu = uses(Backend::kGpu),
-               .vector_references = uses(Backend::kGpu) || context.always_vectorises,
                .threads = threads_,
                .stop = context.stop};
   if (context.confine) {
@@ -56,8 +56,19 @@ BuiltJob::BuiltJob(const Job& job, std::span<const Backend> backends, int thread
     std::ranges::copy(settings_.toolchain.folders, std::back_inserter(settings_.confinement->readable));
     std::ranges::copy(context.readable, std::back_inserter(settings_.confinement->readable));
   }
-  built_ =
-      build_job(job, variants_, settings_, same_host != nullptr ? same_host->files() : std::span<const BuiltVariant>());
+  if (uses(Backend::kGpu) || context.always_vectorises) start_vector_references();
+  auto building = std::async(std::launch::async, [&] {
+    return build_job(job, variants_, settings_,
+                     same_host != nullptr ? same_host->files() : std::span<const BuiltVariant>());
+  });
+  // A context is made while the compiler runs. Not so for a sandbox, which must know the modules' paths from the start,
+  // or for a mutant, which may never run.
+  if (uses(Backend::kGpu) && !context.confine && !job.mutation &&
+      building.wait_for(kCachedBuildTime) == std::future_status::timeout) {
+    HeadStart& early = head_start_.emplace();
+    early.executor = std::make_unique<ExecutorProcess>(gpu_command(Provocation::kNone).command, early.memory.get());
+  }
+  built_ = building.get();
 
   hints_.add_literals(job.call.text);
   for (const std::filesystem::path& source : job.sources) {
@@ -72,6 +83,28 @@ BuiltJob::BuiltJob(const Job& job, std::span<const Backend> backends, int thread
   }
 }
 
+// The work is given up if the job is done with first.
+void BuiltJob::start_vector_references() {
+  std::packaged_task work([&job = job_, variants = variants_, settings = settings_](std::stop_token unwanted) mutable {
+    std::stop_source either;
+    const auto stop = [&] { either.request_stop(); };
+    const std::stop_callback with_run(std::exchange(settings.stop, either.get_token()), stop);
+    const std::stop_callback with_job(std::move(unwanted), stop);
+    settings.threads = (settings.threads + 1) / 2;
+    return build_vector_references(job, variants, settings);
+  });
+  vector_references_ = work.get_future();
+  vector_builder_ = std::jthread(std::move(work));
+}
+
+bool BuiltJob::lend_vectors(Runner& runner) const {
+  if (runner.backend() != Backend::kGpu && !context_.always_vectorises) return false;
+  const std::vector<std::filesystem::path>& libraries = vector_references_.get();
+  if (std::ranges::all_of(libraries, &std::filesystem::path::empty)) return false;
+  runner.use_vectors(reference_command(libraries));
+  return true;
+}
+
 void BuiltJob::count_lines(const Trace& trace, Coverage& coverage) const {
   if (trace.lines_loaded.none()) return;
   std::set<std::pair<std::string, int>> lines;
@@ -84,52 +117,56 @@ void BuiltJob::count_lines(const Trace& trace, Coverage& coverage) const {
   }
 }
 
-Command BuiltJob::executor(std::string_view program, const std::vector<std::string>& options,
-                           std::span<const std::filesystem::path> files) const {
+Command BuiltJob::executor(std::string_view program, const std::vector<std::string>& arguments,
+                           std::span<const std::filesystem::path> readable) const {
   Command command{.arguments = {context_.installation.helper(program)},
                   .folder = job_.path.parent_path(),
                   .confinement = settings_.confinement};
-  command.arguments.insert(command.arguments.end(), options.begin(), options.end());
-  command.arguments.insert(command.arguments.end(), files.begin(), files.end());
-  for (const std::filesystem::path& file : files) {
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  for (const std::filesystem::path& file : readable) {
     if (command.confinement && !file.empty()) command.confinement->readable.push_back(file);
   }
   return command;
 }
 
-Command BuiltJob::simulator_command() const {
+Command BuiltJob::reference_command(std::span<const std::filesystem::path> vector_references) const {
+  std::vector<std::filesystem::path> files;
+  const bool calls_host = job_.reference.implementation && !job_.reference.runs_on_device;
+  for (size_t i = 0; i < built_.size(); ++i) {
+    files.insert(files.end(), {built_[i].reference, vector_references.empty() ? "" : vector_references[i],
+                               calls_host ? built_[i].gpu_module : ""});
+  }
+  return executor("warpcheck-reference", {files.begin(), files.end()}, files);
+}
+
+ExecutorCommand BuiltJob::simulator_command() const {
   std::vector<std::filesystem::path> files;
   for (const BuiltVariant& variant : built_)
     files.insert(files.end(), {variant.simulator_module, variant.ptx, variant.ptxas_log});
-  return executor("warpcheck-sim", {}, files);
+  return {executor("warpcheck-sim", {files.begin(), files.end()}, files)};
 }
 
-Command BuiltJob::gpu_command(Provocation provocation) const {
+ExecutorCommand BuiltJob::gpu_command(Provocation provocation) const {
   std::vector<std::filesystem::path> modules;
   std::ranges::transform(built_, std::back_inserter(modules), &BuiltVariant::gpu_module);
   if (provocation == Provocation::kDelays) modules = build_with_delays(job_, built_, settings_);
   const bool stream_is_alone = job_.stream_ordered && delays_streams(provocation);
-  Command command = executor(
-      "warpcheck-gpu",
-      {std::to_string(context_.gpu->ordinal), uses_shared_memory_ ? "1" : "0", stream_is_alone ? "1" : "0"}, modules);
-  if (command.confinement) command.confinement->gpu = true;
-  return command;
+  ExecutorCommand gpu{
+      .command =
+          executor("warpcheck-gpu", {std::to_string(context_.gpu->ordinal), stream_is_alone ? "1" : "0"}, modules),
+      .briefing = {uses_shared_memory_ ? "1" : "0"}};
+  gpu.briefing.insert(gpu.briefing.end(), modules.begin(), modules.end());
+  if (gpu.command.confinement) gpu.command.confinement->gpu = true;
+  return gpu;
 }
 
 std::unique_ptr<Runner> BuiltJob::runner(Backend backend, const CaseSpace& space, bool gives_up_large_cases) const {
-  std::vector<std::filesystem::path> references;
-  const bool calls_host = job_.reference.implementation && !job_.reference.runs_on_device;
-  for (const BuiltVariant& variant : built_)
-    references.insert(references.end(),
-                      {variant.reference, variant.vector_reference, calls_host ? variant.gpu_module : ""});
   const bool on_gpu = backend == Backend::kGpu;
   const ExecutorCommands commands{
       .kernel = [this,
                  on_gpu](Provocation provocation) { return on_gpu ? gpu_command(provocation) : simulator_command(); },
-      .reference = executor("warpcheck-reference", {}, references),
-      .back_to_back = on_gpu && keeps_to_stream_order(),
-      .has_vectors =
-          std::ranges::any_of(built_, [](const BuiltVariant& built) { return !built.vector_reference.empty(); })};
+      .reference = reference_command({}),
+      .back_to_back = on_gpu && keeps_to_stream_order()};
 
   int64_t usual = size_budget(backend).usual;
   for (const int variant : space.usable_variants()) {
@@ -140,7 +177,9 @@ std::unique_ptr<Runner> BuiltJob::runner(Backend backend, const CaseSpace& space
   const CaseSizes sizes{.usual = gives_up_large_cases ? 2 * usual : kBeyondReach,
                         .sampled_above = can_sample ? kHugeElements : std::max(kHugeElements, 8 * usual),
                         .most_bytes = on_gpu && !context_.confine ? most_bytes_of_case() : executor::kLargeImageBytes};
-  return std::make_unique<Runner>(job_, variants_, backend, commands, threads_, sizes, context_.stop);
+  HeadStart head_start = on_gpu && head_start_ ? *std::exchange(head_start_, std::nullopt) : HeadStart();
+  return std::make_unique<Runner>(job_, variants_, backend, commands, std::move(head_start), threads_, sizes,
+                                  context_.stop);
 }
 
 }  // namespace warpcheck

@@ -1,7 +1,9 @@
 // A job, compiled for the back ends that will run it.
 #pragma once
 
+#include <future>
 #include <memory>
+#include <thread>
 
 #include "compile/build.h"
 #include "engine/engine.h"
@@ -35,11 +37,16 @@ class BuiltJob {
   // It must not outlive this. With `gives_up_large_cases`, a deadline ends those that are far above the usual size.
   std::unique_ptr<Runner> runner(Backend backend, const CaseSpace& space, bool gives_up_large_cases) const;
 
+  // Vector references compile beside the rest, and may take longer. This waits for them. False if there are none.
+  bool lend_vectors(Runner& runner) const;
+
  private:
-  Command executor(std::string_view program, const std::vector<std::string>& options,
-                   std::span<const std::filesystem::path> files) const;
-  Command simulator_command() const;
-  Command gpu_command(Provocation provocation) const;
+  void start_vector_references();
+  Command executor(std::string_view program, const std::vector<std::string>& arguments,
+                   std::span<const std::filesystem::path> readable) const;
+  Command reference_command(std::span<const std::filesystem::path> vector_references) const;
+  ExecutorCommand simulator_command() const;
+  ExecutorCommand gpu_command(Provocation provocation) const;
 
   const Job& job_;
   const EngineContext& context_;
@@ -50,6 +57,9 @@ class BuiltJob {
   std::vector<BuiltVariant> built_;
   Hints hints_;
   bool uses_shared_memory_ = false;
+  mutable std::optional<HeadStart> head_start_;  // for the first runner on a GPU
+  std::shared_future<std::vector<std::filesystem::path>> vector_references_;
+  std::jthread vector_builder_;
 };
 
 // The job's own, else the GPU's, else sm_80.

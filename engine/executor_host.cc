@@ -2,8 +2,8 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <csignal>
+#include <thread>
 
 namespace warpcheck {
 namespace {
@@ -14,84 +14,116 @@ constexpr Seconds kWatchPeriod{0.05};
 constexpr Seconds kOwnWorkLimit{180};
 constexpr Seconds kExitLimit{30};
 constexpr size_t kMostFunerals = 4;
+// One that ends, one that begins, and two for the time that threads take to wake.
+constexpr size_t kLongestLine = 4;
 
 }  // namespace
 
-struct ExecutorHost::Child {
-  Descriptor socket;
-  Process process;
-
-  Child(Descriptor own_end, const Command& command) : socket(std::move(own_end)), process(command) {}
-};
-
-ExecutorHost::ExecutorHost(Command command, const Slots& slots, int spares)
+ExecutorHost::ExecutorHost(ExecutorCommand command, const Slots& slots, int spares)
     : command_(std::move(command)), slots_(slots), spares_(spares) {}
 
-// All are killed before any is waited for.
 ExecutorHost::~ExecutorHost() {
-  if (child_) child_->process.kill_group();
-  for (const auto& child : waiting_) child->process.kill_group();
+  bury(std::move(child_));
+  for (auto& child : waiting_) bury(std::move(child));
 }
 
-std::unique_ptr<ExecutorHost::Child> ExecutorHost::start() const {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno("cannot make a socket");
-  Descriptor own_end(ends[0]);
-  const Descriptor far_end(ends[1]);
-  Command command = command_;
-  command.descriptors = {far_end.get(), slots_.descriptor()};
-  return std::make_unique<Child>(std::move(own_end), command);
+void ExecutorHost::start_spare() { adopt(std::make_unique<ExecutorProcess>(command_.command, slots_.descriptor())); }
+
+void ExecutorHost::adopt(std::unique_ptr<ExecutorProcess> child) {
+  child->brief(command_.briefing);
+  waiting_.push_back(std::move(child));
+}
+
+void ExecutorHost::change_command(ExecutorCommand command) {
+  command_ = std::move(command);
+  waiting_.clear();
+  retire();
 }
 
 void ExecutorHost::warm_up() {
-  if (spares_ > 0 && waiting_.empty()) waiting_.push_back(start());
+  if (spares_ > 0 && waiting_.empty()) start_spare();
 }
 
 void ExecutorHost::retire() {
-  if (!child_) return;
-  // It stops touching the slots at once, but a GPU context takes long to tear down.
-  child_->process.kill_group();
-  if (spares_ == 0) return child_.reset();
-  if (funerals_.size() >= kMostFunerals) funerals_.pop_front();
-  funerals_.push_back(std::async(std::launch::async, [dead = std::move(child_)]() mutable { dead.reset(); }));
+  for (; funerals_.size() >= kMostFunerals; funerals_.pop_front()) funerals_.front().wait();
+  bury(std::move(child_));
 }
 
-Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patience) {
-  if (!child_ && waiting_.empty()) waiting_.push_back(start());
+// It stops touching the slots at once, but a GPU context takes long to tear down, and not even our exit waits for that.
+void ExecutorHost::bury(std::unique_ptr<ExecutorProcess> child) {
+  if (!child || spares_ == 0) return;
+  child->process().kill_group();
+  std::packaged_task funeral([dead = std::move(child)]() mutable { dead.reset(); });
+  funerals_.push_back(funeral.get_future());
+  std::thread(std::move(funeral)).detach();
+}
+
+Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patience, std::unique_lock<std::mutex>& turn) {
+  const executor::Batch& batch = slots_.batch(slot);
+  const bool overlaps = batch.back_to_back;
+  std::unique_lock lock(mutex_);
+  line_moved_.wait(lock, [&] { return line_.size() < (overlaps ? kLongestLine : 1); });
+  send_request(slot, task);
+  std::optional<Visit> loss_ahead;
+  line_.push_back(&loss_ahead);
+  if (overlaps) turn.unlock();
+  line_moved_.wait(lock, [&] { return loss_ahead || line_.front() == &loss_ahead; });
+  if (loss_ahead) return *loss_ahead;
+
+  lock.unlock();
+  Visit visit{.end = Visit::End::kAbandoned, .executor_lost = true};
+  std::exception_ptr error;
+  try {
+    visit = take_reply(batch, patience);
+  } catch (...) {
+    error = std::current_exception();
+  }
+  lock.lock();
+  line_.pop_front();
+  line_moved_.notify_all();
+  if (visit.executor_lost) recover_from(visit);
+  if (error) std::rethrow_exception(error);
+  return visit;
+}
+
+void ExecutorHost::send_request(int slot, executor::Task task) {
+  if (!child_ && waiting_.empty()) start_spare();
   if (!child_) {
     child_ = std::move(waiting_.front());
     waiting_.pop_front();
   }
-  executor::Batch& batch = slots_.batch(slot);
-  batch.stage = Stage::kOurs;
+  slots_.batch(slot).stage = Stage::kOurs;
   const executor::Request request{slot, task, slots_.bytes_of(slot)};
-  send(child_->socket.get(), &request, sizeof request, MSG_NOSIGNAL);
+  send(child_->socket(), &request, sizeof request, MSG_NOSIGNAL);
+}
 
+Visit ExecutorHost::take_reply(const executor::Batch& batch, const Patience& patience) {
   Visit visit{.end = await(batch, patience)};
   auto reply = executor::Reply::kSpent;
-  if (visit.end == Visit::End::kReplied && recv(child_->socket.get(), &reply, sizeof reply, 0) != sizeof reply) {
+  if (visit.end == Visit::End::kReplied && recv(child_->socket(), &reply, sizeof reply, 0) != sizeof reply) {
     visit.end = Visit::End::kDied;
-    visit.exit = child_->process.wait_until(after(kExitLimit)).value_or(Exit{.signal = SIGKILL});
+    visit.exit = child_->process().wait_until(after(kExitLimit)).value_or(Exit{.signal = SIGKILL});
   }
   visit.current = batch.current;
   visit.stage = batch.stage;
-  visit.output = child_->process.take_output();
+  visit.output = child_->process().take_output();
   visit.executor_lost = reply != executor::Reply::kReady;
-  if (!visit.executor_lost) return visit;
-
-  if (visit.end == Visit::End::kTimedOut || visit.end == Visit::End::kAbandoned) {
-    // It may be in the middle of a transfer to this slot, which is about to be used again.
-    child_.reset();
-  }
-  retire();
-  while (visit.end != Visit::End::kAbandoned && waiting_.size() < spares_) waiting_.push_back(start());
   return visit;
+}
+
+void ExecutorHost::recover_from(const Visit& loss) {
+  const bool is_cut_short = loss.end == Visit::End::kTimedOut || loss.end == Visit::End::kAbandoned;
+  // It may be in the middle of a transfer to a slot that is about to be used again.
+  if (is_cut_short || !line_.empty()) child_.reset();
+  for (; !line_.empty(); line_.pop_front()) *line_.front() = Visit{.end = loss.end, .executor_lost = true};
+  retire();
+  while (loss.end != Visit::End::kAbandoned && waiting_.size() < spares_) start_spare();
 }
 
 Visit::End ExecutorHost::await(const executor::Batch& batch, const Patience& patience) {
   std::pair<int, Stage> seen(batch.current, Stage::kOurs);
   Clock::time_point seen_since = Clock::now();
-  while (!child_->process.wait_for_input(child_->socket.get(), after(kWatchPeriod), patience.stop)) {
+  while (!child_->process().wait_for_input(child_->socket(), after(kWatchPeriod), patience.stop)) {
     const std::pair<int, Stage> now(batch.current, batch.stage);
     const bool past_budget = Clock::now() > patience.budget_end;
     if (patience.stop.stop_requested() || (past_budget && (patience.expendable || now.first != seen.first))) {

@@ -7,7 +7,7 @@ constexpr int kGpuSpares = 3;
 
 }  // namespace
 
-KernelHosts::KernelHosts(Backend backend, std::function<Command(Provocation)> command, const Slots& slots)
+KernelHosts::KernelHosts(Backend backend, std::function<ExecutorCommand(Provocation)> command, const Slots& slots)
     : backend_(backend), command_(std::move(command)), slots_(slots) {}
 
 ExecutorHost& KernelHosts::host(int slot, const Case& subject) {

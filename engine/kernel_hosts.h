@@ -13,7 +13,7 @@ namespace warpcheck {
 class KernelHosts {
  public:
   // `command` is asked when a process of that kind is first needed, and may throw.
-  KernelHosts(Backend backend, std::function<Command(Provocation)> command, const Slots& slots);
+  KernelHosts(Backend backend, std::function<ExecutorCommand(Provocation)> command, const Slots& slots);
 
   // The simulator follows a schedule itself.
   Provocation provocation(const Case& subject) const {
@@ -24,7 +24,7 @@ class KernelHosts {
 
  private:
   Backend backend_;
-  std::function<Command(Provocation)> command_;
+  std::function<ExecutorCommand(Provocation)> command_;
   const Slots& slots_;
   std::mutex mutex_;
   std::map<int, ExecutorHost> hosts_;

@@ -29,7 +29,7 @@ constexpr double kSampledCallSeconds = 4;
 }  // namespace
 
 Lane::Lane(Track& track, int number, KernelHosts& kernels, const Command& reference)
-    : track_(track), number_(number), kernels_(kernels), reference_(reference, track.slots) {}
+    : track_(track), number_(number), kernels_(kernels), reference_({reference}, track.slots) {}
 
 // Only one huge case is in memory at a time, so it gets every core.
 int Lane::threads_for_batch() const { return batch_->bytes > kHugeBytes ? track_.threads : 1; }
@@ -178,7 +178,7 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
     if (entries[i].open && (task == Task::kRun || entries[i].duty_to_refuse == nullptr)) pending.push_back(i);
   }
   for (bool is_retry = false; !pending.empty(); is_retry = true) {
-    std::unique_lock turn(host.turn());
+    std::unique_lock turn = host.take_turn();
     const bool out_of_time = Clock::now() > patience.budget_end && (is_retry || task != Task::kJudge);
     std::erase_if(pending,
                   [&](size_t i) { return !(entries[i].open = !out_of_time && errand.is_wanted(entries[i].position)); });
@@ -193,7 +193,7 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
     const bool tries_vectors =
         task == Task::kJudge && track_.tries_vectors && errand.mapped_tensor < 0 && !entries.front().is_sampled();
     batch_->tries_vectors = tries_vectors;
-    const Visit visit = host.visit(slot_, task, patience);
+    const Visit visit = host.visit(slot_, task, patience, turn);
     if (tries_vectors && visit.executor_lost && visit.end != Visit::End::kAbandoned) {
       // They take more stack than the job's own code does.
       track_.tries_vectors = false;
@@ -207,7 +207,7 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
       continue;
     }
     // A trap may make other lanes' cases unwanted, so it is delivered before they get their turn.
-    if (!visit.executor_lost) turn.unlock();
+    if (!visit.executor_lost) turn = {};
 
     if (std::erase_if(pending, [&](size_t i) { return settle(task, errand, entries[i], i, visit, patience); }) == 0) {
       throw Untestable("an executor came back without a result");

@@ -110,12 +110,26 @@ class SweepState {
 }  // namespace
 
 Runner::Runner(const Job& job, std::span<const Variant> variants, Backend backend, const ExecutorCommands& commands,
-               int threads, const CaseSizes& sizes, const std::stop_token& stop)
-    : track_{job, variants, backend, threads, sizes, stop, Slots(threads), commands.back_to_back, commands.has_vectors},
+               HeadStart head_start, int threads, const CaseSizes& sizes, const std::stop_token& stop)
+    : track_{job,
+             variants,
+             backend,
+             threads,
+             sizes,
+             stop,
+             Slots(threads, std::move(head_start.memory)),
+             commands.back_to_back},
       kernels_(backend, commands.kernel, track_.slots) {
+  if (head_start.executor) kernels_.host(0, Case()).adopt(std::move(head_start.executor));
   for (int number = 0; number < threads; ++number) lanes_.emplace_back(track_, number, kernels_, commands.reference);
   for (int slot = 0; slot <= track_.slots.for_huge_cases(); ++slot)
     write_promises(job, track_.slots.batch(slot).promises);
+}
+
+void Runner::use_vectors(const Command& reference) {
+  if (std::exchange(has_vectors_, true)) return;
+  for (Lane& lane : lanes_) lane.change_reference(reference);
+  track_.tries_vectors = true;
 }
 
 SweepEnd Runner::sweep(const Sweep& sweep) {

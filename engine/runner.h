@@ -27,20 +27,28 @@ struct SweepEnd {
 };
 
 struct ExecutorCommands {
-  std::function<Command(Provocation)> kernel;
+  std::function<ExecutorCommand(Provocation)> kernel;
   Command reference;
   bool back_to_back = false;  // one call may be made before the last has finished
-  bool has_vectors = false;   // some variant has a vector reference
+};
+
+// The memory for cases, and perhaps a first executor of undisturbed cases, which was started while the job compiled.
+struct HeadStart {
+  Descriptor memory = Slots::make_file();
+  std::unique_ptr<ExecutorProcess> executor;
 };
 
 class Runner {
  public:
   Runner(const Job& job, std::span<const Variant> variants, Backend backend, const ExecutorCommands& commands,
-         int threads, const CaseSizes& sizes, const std::stop_token& stop);
+         HeadStart head_start, int threads, const CaseSizes& sizes, const std::stop_token& stop);
 
   Backend backend() const { return track_.backend; }
 
   SweepEnd sweep(const Sweep& sweep);
+
+  // From now on, cases are judged by this command, which has vector references too. Only the first call counts.
+  void use_vectors(const Command& reference);
 
   // Serial sweeps of cases like `subject` after `refresh` run in a process that has run nothing before.
   // `expect_refresh` makes it quick. Both throw Untestable if such a case cannot be run.
@@ -57,6 +65,7 @@ class Runner {
   Track track_;
   KernelHosts kernels_;
   std::deque<Lane> lanes_;
+  bool has_vectors_ = false;
   int64_t clean_cases_ = 0;  // since the last hit
 };
 

@@ -6,12 +6,16 @@
 
 namespace warpcheck {
 
-Slots::Slots(int lanes)
-    : lanes_(lanes),
-      file_(memfd_create("warpcheck-cases", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
-      bytes_(lanes * executor::kSlotBytes + executor::kLastSlotBytes) {
+Descriptor Slots::make_file() {
+  Descriptor file(memfd_create("warpcheck-cases", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (file.get() < 0) throw_errno("cannot make memory for cases");
+  return file;
+}
+
+Slots::Slots(int lanes, Descriptor file)
+    : lanes_(lanes), file_(std::move(file)), bytes_(lanes * executor::kSlotBytes + executor::kLastSlotBytes) {
   // Sealed, so that no executor can pull the pages from under us.
-  if (file_.get() < 0 || ftruncate(file_.get(), static_cast<off_t>(bytes_)) != 0 ||
+  if (ftruncate(file_.get(), static_cast<off_t>(bytes_)) != 0 ||
       fcntl(file_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     throw_errno("cannot make memory for cases");
   }

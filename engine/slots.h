@@ -8,8 +8,11 @@ namespace warpcheck {
 
 class Slots {
  public:
+  // Empty, until it is given to the constructor.
+  static Descriptor make_file();
+
   // One for each lane, and then the one for huge cases.
-  explicit Slots(int lanes);
+  Slots(int lanes, Descriptor file);
   Slots(const Slots&) = delete;
   Slots& operator=(const Slots&) = delete;
   ~Slots();

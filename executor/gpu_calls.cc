@@ -45,14 +45,16 @@ GpuCalls::GpuCalls(gpu::Device& device, std::vector<std::string> paths, bool poi
 bool GpuCalls::load_for_cases(Batch& batch) {
   return for_each_selected(batch, [&](CaseFrame& frame) {
     return modules_.contains(frame.variant) || load_for(batch, frame.report, [&] {
-             modules_.try_emplace(frame.variant, paths_.at(frame.variant)).first->second.set_up(frame, begin(frame));
+             IssuedCalls issued;
+             const KernelModule& module = modules_.try_emplace(frame.variant, paths_.at(frame.variant)).first->second;
+             module.set_up(frame, begin(frame, issued));
              take_error(frame);
-             finish();
+             finish(issued);
            });
   });
 }
 
-void GpuCalls::issue(CaseFrame& frame, std::span<const CUdeviceptr> images) {
+void GpuCalls::issue(CaseFrame& frame, std::span<const CUdeviceptr> images, IssuedCalls& issued) {
   std::array<void*, kMaxNames> tensors;
   for (int i = 0; i < frame.tensor_count; ++i) {
     const TensorFrame& tensor = frame.tensors[i];
@@ -65,7 +67,7 @@ void GpuCalls::issue(CaseFrame& frame, std::span<const CUdeviceptr> images) {
                           static_cast<uint32_t>(seed_of(frame.schedule)));
   }
   if (poison_shared_) device_.poison_shared_memory(frame.poison_word);
-  CallServices services = begin(frame);
+  CallServices services = begin(frame, issued);
   if (delays_streams(provocation)) services.before_launch = Staller(device_, frame.schedule);
   if (provocation == Provocation::kLateOtherStreams) {
     // Copies and fills cannot be held up one by one. Getting scratch waits for the device, which may outlast a stall.
@@ -80,9 +82,8 @@ void GpuCalls::issue(CaseFrame& frame, std::span<const CUdeviceptr> images) {
   take_error(frame);
 }
 
-CallServices GpuCalls::begin(CaseFrame& frame) {
-  if (issued_.empty()) depth_before_scratch_ = device_.arena().depth();
-  GpuScratch& scratch = issued_.emplace_back(Issued{frame.report, GpuScratch(device_)}).scratch;
+CallServices GpuCalls::begin(CaseFrame& frame, IssuedCalls& issued) {
+  GpuScratch& scratch = issued.emplace_back(frame.report, device_).scratch;
   return {device_.job_stream(), [&scratch](const ScratchRequest& request) { return scratch.allocate(request); }};
 }
 
@@ -90,25 +91,27 @@ void GpuCalls::take_error(CaseFrame& frame) const {
   if (const char* error = modules_.at(frame.variant).take_error()) record_pending_error(error, frame.report);
 }
 
-bool GpuCalls::finish() {
-  if (issued_.empty()) return true;
+bool GpuCalls::finish(IssuedCalls& issued) {
   device_.end_stalls();
   if (const CUresult result = gpu::Device::synchronize(); result != CUDA_SUCCESS) {
-    record_trap(result, issued_.back().report);
+    record_trap(result, issued.back().report);
     return false;
   }
+  return inspect(issued);
+}
+
+bool GpuCalls::inspect(IssuedCalls& issued) {
   bool fit = true;
-  for (Issued& call : issued_) {
+  for (IssuedCall& call : issued) {
     call.scratch.check(call.report);
     fit &= call.report.ending != Ending::kSkipped;
   }
-  issued_.clear();
-  device_.arena().release_to(depth_before_scratch_);
+  issued.clear();
   return fit;
 }
 
-CUdeviceptr place_image(gpu::Device& device, const BufferFrame& buffer) {
-  const gpu::Region region = device.arena().acquire(buffer.image_bytes);
+CUdeviceptr place_image(gpu::Lease& lease, const BufferFrame& buffer) {
+  const gpu::Region region = lease.acquire(buffer.image_bytes);
   return buffer.guard_before ? region.start : region.end() - buffer.image_bytes;
 }
 

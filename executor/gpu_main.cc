@@ -1,11 +1,12 @@
-// Runs cases on a GPU. Arguments: its ordinal, 1 if shared memory needs poison, 1 if the job's stream must not
-// synchronise with the default one, and the module of each variant.
+// Runs cases on a GPU. Arguments: its ordinal, and 1 if the job's stream must not synchronise with the default one.
+// Its briefing has 1 if shared memory needs poison, and the module of each variant.
 // With --list instead, prints a line for each GPU: compute capability, bytes of memory, name.
 // With --check and an ordinal, fails if that GPU cannot run a known-good kernel.
 #include <fmt/format.h>
 
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <set>
 
 #include "executor/gpu_runs.h"
@@ -17,26 +18,30 @@ namespace {
 class GpuExecutor {
  public:
   explicit GpuExecutor(const std::vector<std::string>& arguments)
-      : device_(std::stoi(arguments.at(0)), arguments.at(2) == "1"),
-        calls_(device_, {arguments.begin() + 3, arguments.end()}, arguments.at(1) == "1") {}
+      : device_(std::stoi(arguments.at(0)), arguments.at(1) == "1") {}
 
-  Reply run(Batch& batch) {
-    if (!calls_.load_for_cases(batch)) return Reply::kSpent;
+  Finish run(Batch& batch) {
+    if (!calls_) {
+      const std::vector<std::string> briefing = read_briefing();
+      calls_.emplace(device_, std::vector(briefing.begin() + 1, briefing.end()), briefing.at(0) == "1");
+    }
+    if (!calls_->load_for_cases(batch)) return finished(Reply::kSpent);
     if (pinned_.insert(&batch).second) {
       gpu::Device::pin({reinterpret_cast<std::byte*>(&batch) + kSmallImagesAt, 2 * kSmallImageBytes});
     }
     try {
-      return batch.sample.is_in_use ? run_sampled(device_, calls_, batch) : run_whole(device_, calls_, batch);
+      if (batch.back_to_back) return run_back_to_back(device_, *calls_, batch);
+      return finished((batch.sample.is_in_use ? run_sampled : run_whole)(device_, *calls_, batch));
     } catch (const gpu::DriverError& error) {
       if (error.result() != CUDA_ERROR_OUT_OF_MEMORY) throw;
       batch.cases[batch.current].report.end(Ending::kSkipped, "out of GPU memory");
-      return Reply::kSpent;
+      return finished(Reply::kSpent);
     }
   }
 
  private:
   gpu::Device device_;
-  GpuCalls calls_;
+  std::optional<GpuCalls> calls_;
   std::set<const Batch*> pinned_;
 };
 
@@ -51,7 +56,8 @@ void check_device(int ordinal) {
   std::iota(sent.begin(), sent.end(), 0x9e3779b9);
   std::vector<uint32_t> received(sent.size());
   const size_t bytes = std::as_bytes(std::span(sent)).size();
-  const gpu::Move move{device.arena().acquire(bytes).start, device.arena().acquire(bytes).start, bytes};
+  gpu::Lease lease(device.arena());
+  const gpu::Move move{lease.acquire(bytes).start, lease.acquire(bytes).start, bytes};
   device.upload(move.from, std::as_bytes(std::span(sent)));
   device.copy({&move, 1});
   device.download(std::as_writable_bytes(std::span(received)), move.to);

@@ -20,9 +20,9 @@ bool wait_for_memory(std::span<const BufferFrame> buffers) {
   return true;
 }
 
-void scan(gpu::Device& device, std::span<const gpu::TiledImage> images, Sample& sample) {
+void scan(gpu::Device& device, gpu::Lease& lease, std::span<const gpu::TiledImage> images, Sample& sample) {
   std::vector<gpu::ScanResult> results(images.size());
-  const CUdeviceptr on_device = device.arena().acquire(results.size() * sizeof(gpu::ScanResult)).start;
+  const CUdeviceptr on_device = lease.acquire(results.size() * sizeof(gpu::ScanResult)).start;
   device.upload(on_device, std::as_bytes(std::span(results)));
   for (size_t i = 0; i < images.size(); ++i) {
     device.scan(images[i], sample.images[i].output, on_device + i * sizeof(gpu::ScanResult));
@@ -37,10 +37,10 @@ void scan(gpu::Device& device, std::span<const gpu::TiledImage> images, Sample& 
   }
 }
 
-void fetch_granules(gpu::Device& device, std::span<const gpu::TiledImage> images, Batch& batch) {
+void fetch_granules(gpu::Device& device, gpu::Lease& lease, std::span<const gpu::TiledImage> images, Batch& batch) {
   const std::span wanted = std::span(batch.sample.granules).first(batch.sample.granule_count);
   if (wanted.empty()) return;
-  const CUdeviceptr gathered = device.arena().acquire(wanted.size() * kGranuleBytes).start;
+  const CUdeviceptr gathered = lease.acquire(wanted.size() * kGranuleBytes).start;
   std::vector<gpu::Move> moves;
   for (const Granule& granule : wanted) {
     const gpu::TiledImage& image = images[granule.buffer];
@@ -60,12 +60,13 @@ Reply run_sampled(gpu::Device& device, GpuCalls& calls, Batch& batch) {
     frame.report.end(Ending::kSkipped, "out of GPU memory");
     return Reply::kReady;
   }
-  const CUdeviceptr short_forms = device.arena().acquire(batch.bytes).start;
+  gpu::Lease lease(device.arena());
+  const CUdeviceptr short_forms = lease.acquire(batch.bytes).start;
   device.upload(short_forms, std::span(batch.before(), batch.bytes));
   std::vector<gpu::TiledImage> images;
   std::vector<CUdeviceptr> addresses;
   for (size_t i = 0; i < buffers.size(); ++i) {
-    addresses.push_back(place_image(device, buffers[i]));
+    addresses.push_back(place_image(lease, buffers[i]));
     images.push_back(
         {addresses.back(), short_forms + batch.sample.images[i].short_at, Tiling::of(buffers[i].image_bytes)});
     device.expand(images.back());
@@ -74,15 +75,15 @@ Reply run_sampled(gpu::Device& device, GpuCalls& calls, Batch& batch) {
 
   const Clock::time_point started = Clock::now();
   batch.stage = Stage::kUsers;
-  calls.issue(frame, addresses);
-  if (!calls.finish()) return Reply::kSpent;
+  IssuedCalls issued;
+  calls.issue(frame, addresses, issued);
+  if (!calls.finish(issued)) return Reply::kSpent;
   batch.stage = Stage::kOurs;
   batch.sample.call_seconds = since(started).count();
 
-  scan(device, images, batch.sample);
-  fetch_granules(device, images, batch);
+  scan(device, lease, images, batch.sample);
+  fetch_granules(device, lease, images, batch);
   device.finish_transfers();
-  device.arena().release_to(0);
   if (frame.report.ending == Ending::kPending) frame.report.end(Ending::kCompleted);
   return Reply::kReady;
 }

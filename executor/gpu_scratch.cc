@@ -16,7 +16,7 @@ void* GpuScratch::allocate(const ScratchRequest& request) {
   if (bytes > kMostBytes) throw ScratchRefused();
   const size_t total = (bytes + kAlign - 1) / kAlign * kAlign + 2 * kRedZone;
   try {
-    const gpu::Region region = device_.arena().acquire(total);
+    const gpu::Region region = lease_.acquire(total);
     device_.fill(region.end() - total, request.poison_word, total);
     device_.finish_transfers();
     blocks_.push_back({request, region.end() - total + kRedZone, region.end()});

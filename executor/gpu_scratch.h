@@ -10,11 +10,11 @@ namespace warpcheck::executor {
 
 class GpuScratch {
  public:
-  explicit GpuScratch(gpu::Device& device) : device_(device) {}
+  explicit GpuScratch(gpu::Device& device) : device_(device), lease_(device.arena()) {}
 
   void* allocate(const ScratchRequest& request);
 
-  // Once the GPU is idle: ends a pending report if a red zone changed.
+  // Once its call has run: ends a pending report if a red zone changed.
   void check(Report& report);
 
  private:
@@ -27,6 +27,7 @@ class GpuScratch {
   size_t first_change(CUdeviceptr from, size_t bytes, uint32_t poison_word);
 
   gpu::Device& device_;
+  gpu::Lease lease_;
   std::vector<Block> blocks_;
 };
 

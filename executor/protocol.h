@@ -1,5 +1,5 @@
 // How the engine and its executors talk. Cases travel in shared memory, in one slot for each of the engine's threads.
-// A message on a socket names the slot, and another says that it is done.
+// A message on a socket names the slot, and another says that it is done. Replies keep the order of requests.
 #pragma once
 
 #include <algorithm>
@@ -20,6 +20,7 @@ namespace warpcheck::executor {
 
 inline constexpr int kSocketDescriptor = 3;
 inline constexpr int kMemoryDescriptor = 4;
+inline constexpr int kBriefingDescriptor = 5;  // a file of words, each ended by a zero byte
 inline constexpr int kMostCases = 32;
 inline constexpr int kMostLaunchShapes = 4;
 
@@ -124,7 +125,7 @@ enum class Stage : uint8_t { kOurs, kLoading, kUsers };
 
 struct Batch {
   int count;
-  bool back_to_back;   // a GPU need not wait for each case. If the executor is lost, all reports are void
+  bool back_to_back;   // a GPU need not wait for each case, or batch. If the executor is lost, all reports are void
   bool tries_vectors;  // of the reference. If the executor is lost, they may be to blame
   int threads;         // the most that may move its bytes
   int parts;           // so many processes may judge a case

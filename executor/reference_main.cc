@@ -16,7 +16,7 @@ class ReferenceExecutor {
  public:
   explicit ReferenceExecutor(std::vector<std::string> paths) : paths_(std::move(paths)) {}
 
-  Reply operator()(Batch& batch, Task task) {
+  Finish operator()(Batch& batch, Task task) {
     for_each_selected(batch, [&](CaseFrame& frame) {
       if (task == Task::kExpect) return call_on_host(batch, frame);
       std::optional<PagedImages> paged;
@@ -46,7 +46,7 @@ class ReferenceExecutor {
       frame.report.end(Ending::kCompleted);
       return true;
     });
-    return Reply::kReady;
+    return finished(Reply::kReady);
   }
 
  private:

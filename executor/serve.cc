@@ -10,7 +10,9 @@
 #include <csignal>
 #include <cstdio>
 #include <map>
+#include <sstream>
 #include <thread>
+#include <utility>
 
 // Set by the linker around this program's own code.
 extern "C" const char __executable_start[];  // NOLINT(bugprone-reserved-identifier)
@@ -62,15 +64,23 @@ Batch& map_slot(const Request& request) {
 
 void serve_requests(const Handler& handle) {
   std::map<int, Batch*> slots;
-  Request request{};
-  Reply reply = Reply::kReady;
-  while (reply == Reply::kReady && recv(kSocketDescriptor, &request, sizeof request, 0) == sizeof request) {
+  const auto begin_next = [&](int flags) -> Finish {
+    Request request{};
+    if (recv(kSocketDescriptor, &request, sizeof request, flags) != sizeof request) return nullptr;
     Batch*& batch = slots[request.slot];
     if (batch == nullptr) batch = &map_slot(request);
     active_batch = batch;
-    reply = handle(*batch, request.task);
+    Finish finish = handle(*batch, request.task);
     active_batch = nullptr;
+    return finish;
+  };
+  for (Finish finish = begin_next(0); finish;) {
+    Finish next = begin_next(MSG_DONTWAIT);
+    const Reply reply = std::exchange(finish, nullptr)();
     send(kSocketDescriptor, &reply, sizeof reply, MSG_NOSIGNAL);
+    // Not by returning, which would free memory that the next batch's calls may be using.
+    if (reply == Reply::kSpent) _exit(0);
+    finish = next ? std::move(next) : begin_next(0);
   }
 }
 
@@ -91,6 +101,16 @@ void serve(const std::function<Handler()>& start) {
     std::fprintf(stderr, "%s\n", error.what());
     _exit(1);
   }
+}
+
+std::vector<std::string> read_briefing() {
+  std::string text(lseek(kBriefingDescriptor, 0, SEEK_END), '\0');
+  if (pread(kBriefingDescriptor, text.data(), text.size(), 0) != std::ssize(text))
+    throw_errno("cannot read a briefing");
+  std::istringstream stream(text);
+  std::vector<std::string> words;
+  for (std::string word; std::getline(stream, word, '\0');) words.push_back(word);
+  return words;
 }
 
 }  // namespace warpcheck::executor

@@ -113,7 +113,7 @@ class SimExecutor {
  public:
   explicit SimExecutor(std::vector<std::string> files) : files_(std::move(files)) { own_up_to_crashes(); }
 
-  Reply operator()(Batch& batch, Task /*task*/) {
+  Finish operator()(Batch& batch, Task /*task*/) {
     running_batch = &batch;
     const bool fit = for_each_selected(batch, [&](CaseFrame& frame) {
       // A launcher may exit as soon as it sees an error, so a fault is recorded at once.
@@ -123,7 +123,7 @@ class SimExecutor {
       run(batch, frame);
       return true;
     });
-    return fit ? Reply::kReady : Reply::kSpent;
+    return finished(fit ? Reply::kReady : Reply::kSpent);
   }
 
  private:

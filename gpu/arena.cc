@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace warpcheck::gpu {
 namespace {
@@ -22,27 +23,22 @@ Arena::Arena(CUdevice device) {
         "report its page size");
 }
 
-Region Arena::acquire(size_t bytes) {
-  if (bytes > kLargestPooled) return in_use_.emplace_back(map((bytes + granule_ - 1) / granule_ * granule_));
+Region Arena::take(size_t bytes) {
+  if (bytes > kLargestPooled) return map((bytes + granule_ - 1) / granule_ * granule_);
   bytes = std::bit_ceil(std::max(bytes, granule_));
   std::vector<Region>& free = free_by_size_[bytes];
-  if (free.empty()) return in_use_.emplace_back(map(bytes));
-  in_use_.push_back(free.back());
+  if (free.empty()) return map(bytes);
+  const Region region = free.back();
   free.pop_back();
-  return in_use_.back();
+  return region;
 }
 
-void Arena::release_to(size_t depth) {
-  for (; in_use_.size() > depth; in_use_.pop_back()) {
-    const Region& region = in_use_.back();
-    if (region.bytes <= kLargestPooled) {
-      free_by_size_[region.bytes].push_back(region);
-      continue;
-    }
-    const size_t guard = guard_for(region.bytes);
-    check(driver().cuMemUnmap(region.start, region.bytes), "unmap memory");
-    check(driver().cuMemAddressFree(region.start - guard, region.bytes + 2 * guard), "free addresses");
-  }
+// The driver refuses only after a trap, which ends this process anyway.
+void Arena::take_back(const Region& region) {
+  if (region.bytes <= kLargestPooled) return free_by_size_[region.bytes].push_back(region);
+  const size_t guard = guard_for(region.bytes);
+  driver().cuMemUnmap(region.start, region.bytes);
+  driver().cuMemAddressFree(region.start - guard, region.bytes + 2 * guard);
 }
 
 Region Arena::map(size_t bytes) const {
@@ -57,6 +53,10 @@ Region Arena::map(size_t bytes) const {
   const CUmemAccessDesc access{.location = properties_.location, .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   check(driver().cuMemSetAccess(region.start, bytes, &access, 1), "open memory");
   return region;
+}
+
+Lease::~Lease() {
+  for (const Region& region : regions_ | std::views::reverse) arena_.take_back(region);
 }
 
 }  // namespace warpcheck::gpu

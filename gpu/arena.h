@@ -21,20 +21,32 @@ class Arena {
  public:
   explicit Arena(CUdevice device);
 
-  // At least `bytes` long.
-  Region acquire(size_t bytes);
-
-  // Regions are released in stack order, once the GPU is idle: note depth(), and later release what came after.
-  size_t depth() const { return in_use_.size(); }
-  void release_to(size_t depth);
-
  private:
+  friend class Lease;
+
+  Region take(size_t bytes);
+  void take_back(const Region& region);
   Region map(size_t bytes) const;
 
   CUmemAllocationProp properties_{};
   size_t granule_ = 0;
-  std::vector<Region> in_use_;
   std::map<size_t, std::vector<Region>> free_by_size_;
+};
+
+// Regions that go back together. By then, the GPU must be done with them.
+class Lease {
+ public:
+  explicit Lease(Arena& arena) : arena_(arena) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  // At least `bytes` long.
+  Region acquire(size_t bytes) { return regions_.emplace_back(arena_.take(bytes)); }
+
+ private:
+  Arena& arena_;
+  std::vector<Region> regions_;
 };
 
 }  // namespace warpcheck::gpu

@@ -60,7 +60,10 @@ Device::Device(int ordinal, bool job_stream_is_alone)
       shared_bytes_(attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {
   check(driver().cuStreamCreate(&job_stream_, job_stream_is_alone ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT),
         "create a stream");
-  check(driver().cuStreamCreate(&own_stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  for (CUstream* stream : {&own_stream_, &return_stream_})
+    check(driver().cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  for (CUevent* event : {&handover_, &returns_.front(), &returns_.back()})
+    check(driver().cuEventCreate(event, CU_EVENT_DISABLE_TIMING), "create an event");
   CUmodule module = nullptr;
   check(driver().cuModuleLoadData(&module, warpcheck_gpu_kernels), "load our kernels");
   const auto kernel = [&](const char* name) {
@@ -133,6 +136,28 @@ void Device::sweep(CUfunction kernel, void** arguments) {
 }
 
 void Device::finish_transfers() { check(driver().cuStreamSynchronize(own_stream_), "finish a transfer"); }
+
+void Device::send_in(CUdeviceptr to, std::span<const std::byte> from, std::span<const Move> moves) {
+  upload(to, from);
+  order(own_stream_, CU_STREAM_LEGACY);
+  copy_on(CU_STREAM_LEGACY, moves);
+}
+
+CUevent Device::bring_back(std::span<const Move> moves, std::span<std::byte> to, CUdeviceptr from) {
+  copy_on(CU_STREAM_LEGACY, moves);
+  order(CU_STREAM_LEGACY, return_stream_);
+  check(driver().cuMemcpyDtoHAsync(to.data(), from, to.size(), return_stream_), "return data");
+  std::swap(returns_.front(), returns_.back());
+  check(driver().cuEventRecord(returns_.front(), return_stream_), "record an event");
+  return returns_.front();
+}
+
+void Device::wait_for(CUevent event) { check(driver().cuEventSynchronize(event), "finish a batch"); }
+
+void Device::order(CUstream earlier, CUstream later) {
+  check(driver().cuEventRecord(handover_, earlier), "record an event");
+  check(driver().cuStreamWaitEvent(later, handover_, 0), "wait for an event");
+}
 
 void Device::poison_shared_memory(uint32_t word) {
   std::array<void*, 2> arguments = {&word, &shared_bytes_};

@@ -1,6 +1,7 @@
 // One GPU, in its primary context, which a job's CUDA runtime shares.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -49,6 +50,12 @@ class Device {
   void scan(TiledImage image, Footprint output, CUdeviceptr result);  // into a ScanResult
   void finish_transfers();
 
+  // For pinned images that cross while other calls run. Neither waits. The moves are made on the default stream, and so
+  // are in order with every stream but a non-blocking one. Two events are in use at a time.
+  void send_in(CUdeviceptr to, std::span<const std::byte> from, std::span<const Move> moves);
+  CUevent bring_back(std::span<const Move> moves, std::span<std::byte> to, CUdeviceptr from);
+  static void wait_for(CUevent event);
+
   // On the job's stream.
   void poison_shared_memory(uint32_t word);
   void store_for_job(CUdeviceptr to, uint32_t word);
@@ -67,6 +74,8 @@ class Device {
  private:
   void copy_on(CUstream stream, std::span<const Move> moves);
   void sweep(CUfunction kernel, void** arguments);
+  void order(CUstream earlier, CUstream later);
+
   CUdevice device_;
   Arena arena_;
   Ferry ferry_;
@@ -75,6 +84,9 @@ class Device {
   uint32_t* gate_ = nullptr;  // host memory that the device reads
   CUstream job_stream_ = nullptr;
   CUstream own_stream_ = nullptr;
+  CUstream return_stream_ = nullptr;
+  CUevent handover_ = nullptr;
+  std::array<CUevent, 2> returns_{};
   CUfunction copy_moves_ = nullptr;
   CUfunction poison_shared_ = nullptr;
   CUfunction stall_ = nullptr;

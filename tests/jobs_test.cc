@@ -116,7 +116,8 @@ TEST_F(Jobs, VectorsChangeNoVerdict) {
                               folder / "job.toml");
     const BuiltJob built(job, std::array{Backend::kSim}, 0, with_vectors);
     if (!oracle::suits_vectors(job, built.variants()[0])) GTEST_SKIP() << "this processor has no AVX2";
-    EXPECT_EQ(built.files()[0].vector_reference.empty(), !body.compiles);
+    const CaseSpace space(job, built.variants(), {});
+    EXPECT_EQ(built.lend_vectors(*built.runner(Backend::kSim, space, false)), body.compiles);
     const auto result_with = [&](const EngineContext& context) {
       JobResult result = check_job(job, {.backend = Backend::kSim, .cases = 100}, context);
       result.seconds = result.compile_seconds = result.shrink_seconds = 0;

@@ -45,7 +45,7 @@ def _plain_reference_rate(rig: Rig) -> float:
 def _marginal(rig: Rig, cases: int, rows: int, cols: int) -> tuple[float, float]:
     """The seconds and judged elements of one more case, without those of starting."""
     flags = (f"--backend={rig.backend}", "--time=1h")
-    rig.run("softmax", *flags, "--cases=1")
+    rig.run("softmax", *flags, "--cases=2")
     few, more = (rig.run("softmax", *flags, f"--cases={count}", rows=rows, cols=cols) for count in (1, 1 + cases))
     added = more.job["cases"] - few.job["cases"]
     judged = more.job["coverage"]["judged_elements"] - few.job["coverage"]["judged_elements"]

@@ -1,0 +1,35 @@
+// One child that runs kernels or references.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/process.h"
+
+namespace warpcheck {
+
+struct ExecutorCommand {
+  Command command;
+  std::vector<std::string> briefing;  // arguments that it needs only for its first request
+};
+
+class ExecutorProcess {
+ public:
+  // `memory` is the file of the slots, which it does not touch before its first request.
+  ExecutorProcess(const Command& command, int memory);
+
+  // Once, before the first request.
+  void brief(const std::vector<std::string>& words) const;
+
+  int socket() const { return socket_.get(); }
+  Process& process() { return process_; }
+
+ private:
+  Process start(Command command, int memory);
+
+  Descriptor socket_;
+  Descriptor briefing_;
+  Process process_;
+};
+
+}  // namespace warpcheck
