@@ -84,16 +84,23 @@ class Coverage {
   }
 
  private:
-  // Each part adds a digest of what it wrote, and the first takes away that of everything. Words go in by halves, since
-  // a product keeps little of a factor's high bits.
+  // Each part adds a digest of what it wrote, and takes away that of its share of everything. Words go in by halves,
+  // since a product keeps little of a factor's high bits.
   void add_to_balance() {
+    const CaseData& data = referee_->whole();
     const int64_t count = referee_->elements(tensor_);
+    const int64_t share_start = count / data.parts * data.part;
+    const int64_t share_end = data.part + 1 == data.parts ? count : share_start + count / data.parts;
+    uint64_t balance = 0;
     for (int64_t first = 0; first < count; first += 32) {
       const uint64_t written = words_[first >> 6] >> (first & 32) & UINT32_MAX;
-      const uint64_t owed = referee_->whole().part == 0 ? (uint64_t{1} << lesser<int64_t>(count - first, 32)) - 1 : 0;
+      const bool is_owed = first >= share_start && first < share_end;
+      const uint64_t owed = is_owed ? (uint64_t{1} << lesser<int64_t>(count - first, 32)) - 1 : 0;
+      if (written == owed) continue;
       const uint64_t place = static_cast<uint64_t>(first + tensor_ + 1) * 0x9e3779b97f4a7c15;
-      referee_->verdict().coverage_balance += (written - owed) * ((place ^ place >> 29) * 0xbf58476d1ce4e5b9 | 1);
+      balance += (written - owed) * ((place ^ place >> 29) * 0xbf58476d1ce4e5b9 | 1);
     }
+    referee_->verdict().coverage_balance += balance;
   }
 
   void judge_unwritten(Place place, ElementPrinter print) {
