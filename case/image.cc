@@ -11,6 +11,8 @@
 namespace warpcheck {
 namespace {
 
+constexpr int64_t kBlocksWorthThreads = 4096;
+
 void repeat_element(ElementType type, Bits bits, std::byte* to, int64_t bytes) {
   std::array<std::byte, kAllocationAlign> block;
   for (int at = 0; at < kAllocationAlign; at += size_of(type)) store_element(type, bits, &block[at]);
@@ -29,17 +31,34 @@ void repeat_values(const Tensor& owner, const Domain& domain, const Fill& fill, 
 
 bool is_large(const BufferLayout& buffer) { return Tiling::of(buffer.image_bytes).repeats > 0; }
 
+// The blocks of a buffer's image that its owner's values cover whole, so that they need no poison first.
+std::pair<int64_t, int64_t> filled_blocks(const Job& job, const Layout& layout, int index) {
+  const BufferLayout& buffer = layout.buffers[index];
+  const TensorLayout& owner = layout.tensors[buffer.owner];
+  const Shape& shape = owner.shape;
+  if (job.tensors[buffer.owner].role == Role::kOut || shape.is_padded() || overlaps_itself(shape)) return {};
+  const int64_t start = owner.at - buffer.image_at + shape.first * size_of(owner.type);
+  const int64_t first = (start + kAllocationAlign - 1) / kAllocationAlign;
+  return {first, std::max(first, (start + shape.span * size_of(owner.type)) / kAllocationAlign)};
+}
+
 // `left_out` bytes are missing from the middle of a periodic image.
 void write_image(const Job& job, const Variant& variant, const Case& subject, const Layout& layout, int index,
                  bool periodic, int64_t left_out, std::byte* image, int threads = 1) {
   const BufferLayout& buffer = layout.buffers[index];
   const ElementType type = layout.tensors[buffer.owner].type;
   const Bits poison = poison_of(job, buffer.owner, subject.poison, type);
+  const auto poison_blocks = [&](int64_t first, int64_t end) {
+    const int parts = end - first < kBlocksWorthThreads ? 1 : threads;
+    in_parallel(parts, [&](int part) {
+      const auto start_of = [&](int next) { return (first + (end - first) * next / parts) * kAllocationAlign; };
+      repeat_element(type, poison, image + start_of(part), start_of(part + 1) - start_of(part));
+    });
+  };
   const int64_t blocks = (buffer.image_bytes - left_out + kAllocationAlign - 1) / kAllocationAlign;
-  in_parallel(threads, [&](int thread) {
-    const auto start_of = [&](int part) { return blocks * part / threads * kAllocationAlign; };
-    repeat_element(type, poison, image + start_of(thread), start_of(thread + 1) - start_of(thread));
-  });
+  const auto [first_filled, end_filled] = periodic ? std::pair<int64_t, int64_t>() : filled_blocks(job, layout, index);
+  poison_blocks(0, first_filled);
+  poison_blocks(end_filled, blocks);
   const std::vector<int64_t> symbols = symbol_values(variant, subject.dims);
   // Inputs go last: where an `inout` tensor overlaps one, the input's range must hold.
   for (const Role role : {Role::kInOut, Role::kIn}) {

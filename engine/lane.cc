@@ -18,7 +18,7 @@ using executor::Ending;
 using executor::Task;
 
 // Each buffer takes a 2 MiB page on the GPU.
-constexpr size_t kMostBuffers = 128;
+constexpr size_t kMostBuffers = 192;
 constexpr int64_t kHugeBytes = 32 << 20;
 constexpr int64_t kMostPreparedElements = 4096;
 constexpr int64_t kMostExpectedElements = 1 << 17;
@@ -35,7 +35,7 @@ Lane::Lane(Track& track, int number, KernelHosts& kernels, const Command& refere
 int Lane::threads_for_batch() const { return batch_->bytes > kHugeBytes ? track_.threads : 1; }
 
 void Lane::rest() {
-  if (std::exchange(holds_large_images_, false)) track_.slots.trim_large_images(number_, 0);
+  if (std::exchange(holds_large_images_, false)) track_.slots.fit_large_images(number_, 0);
 }
 
 void Lane::run(const Errand& errand) {
@@ -94,7 +94,10 @@ void Lane::run_large(const Errand& errand, Entry entry) {
                           {.skipped = fmt::format("its tensors take more than {} GiB", track_.sizes.most_bytes >> 30)});
   }
   if (bytes <= kHugeBytes && !is_sampled) {
-    if (std::exchange(holds_large_images_, true)) track_.slots.trim_large_images(number_, 2 * bytes);
+    if (bytes > executor::kSmallImageBytes) {
+      holds_large_images_ = true;
+      track_.slots.fit_large_images(number_, 2 * bytes);
+    }
     return run_batch(errand, number_, {&entry, 1});
   }
   rest();
@@ -105,7 +108,7 @@ void Lane::run_large(const Errand& errand, Entry entry) {
   // Fresh pages cost more than all the rest of such a case, so it takes over those of the last one.
   const int slot = track_.slots.for_huge_cases();
   track_.had_huge_case = true;
-  track_.slots.trim_large_images(slot, is_sampled ? 0 : 2 * bytes);
+  track_.slots.fit_large_images(slot, is_sampled ? 0 : 2 * bytes, track_.threads);
   if (is_sampled) {
     run_sampled(errand, slot, std::move(entry));
   } else {
@@ -188,7 +191,8 @@ void Lane::perform(Task task, const Errand& errand, std::span<Entry> entries) {
       if (batch_->cases[i].selected) batch_->cases[i].report.reset();
     }
     batch_->current = static_cast<int>(pending.front());
-    const bool back_to_back = kernels && pending.size() > 1 && track_.back_to_back;
+    const bool back_to_back =
+        kernels && track_.back_to_back && (pending.size() > 1 || may_overlap(errand, entries.front()));
     batch_->back_to_back = back_to_back;
     const bool tries_vectors =
         task == Task::kJudge && track_.tries_vectors && errand.mapped_tensor < 0 && !entries.front().is_sampled();
@@ -253,6 +257,12 @@ bool Lane::settle(Task task, const Errand& errand, Entry& entry, size_t index, c
 
 bool Lane::runs_kernels(Task task) const {
   return task == Task::kRun || (task == Task::kExpect && track_.job.reference.runs_on_device);
+}
+
+// Whether a lone case need not have the executor to itself, which would empty the line of the other lanes.
+bool Lane::may_overlap(const Errand& errand, const Entry& entry) const {
+  return errand.is_among_others && batch_->before_at == executor::kSmallImagesAt &&
+         !delays_streams(kernels_.provocation(errand.cases[entry.position]));
 }
 
 Patience Lane::patience_for(Task task, const Errand& errand, std::span<const Entry> entries) const {

@@ -38,7 +38,8 @@ struct Errand {
   std::function<void(size_t, Outcome)> deliver;  // as soon as each is known, in any order
   int patience = 1;                              // multiplies the limits on time
   Clock::time_point budget_end = Clock::time_point::max();
-  int mapped_tensor = -1;  // failures come with a map of its errors
+  int mapped_tensor = -1;        // failures come with a map of its errors
+  bool is_among_others = false;  // other lanes have errands too
 };
 
 class Lane {
@@ -77,6 +78,7 @@ class Lane {
   bool settle(executor::Task task, const Errand& errand, Entry& entry, size_t index, const Visit& visit,
               const Patience& patience);
   bool runs_kernels(executor::Task task) const;
+  bool may_overlap(const Errand& errand, const Entry& entry) const;
   Patience patience_for(executor::Task task, const Errand& errand, std::span<const Entry> entries) const;
   Outcome conclude(const Case& subject, const Entry& entry, const oracle::Verdict& verdict) const;
   std::string describe(const Case& subject) const;

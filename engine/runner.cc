@@ -62,7 +62,10 @@ class SweepState {
     Results results{.outcomes = std::vector<std::optional<Outcome>>(size)};
     results.cases.reserve(size);
     for (int64_t i = 0; i < size; ++i) results.cases.push_back(sweep_.case_at(start + i));
-    Errand errand{.cases = results.cases, .patience = sweep_.patience, .mapped_tensor = mapped_tensor_};
+    Errand errand{.cases = results.cases,
+                  .patience = sweep_.patience,
+                  .mapped_tensor = mapped_tensor_,
+                  .is_among_others = lanes_ > 1};
     if (sweep_.deadline != Clock::time_point::max())
       errand.budget_end = sweep_.deadline + std::chrono::duration_cast<Clock::duration>(kGraceAfterDeadline);
     errand.is_wanted = [&](size_t i) { return start + static_cast<int64_t>(i) < horizon_ && !stop_.stop_requested(); };
@@ -141,7 +144,7 @@ SweepEnd Runner::sweep(const Sweep& sweep) {
                    sweep.is_of_usual_cases ? clean_cases_ : 0,
                    is_output ? static_cast<int>(mapped - tensors.begin()) : -1, track_.stop);
   in_parallel(lanes, [&](int lane) { state.work(lanes_[lane]); });
-  if (!std::exchange(track_.had_huge_case, false)) track_.slots.trim_large_images(track_.slots.for_huge_cases(), 0);
+  if (!std::exchange(track_.had_huge_case, false)) track_.slots.fit_large_images(track_.slots.for_huge_cases(), 0);
   SweepEnd end = state.end();
   clean_cases_ = end.hit ? 0 : clean_cases_ + end.next;
   return end;

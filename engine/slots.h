@@ -1,6 +1,8 @@
 // The memory that the engine shares with its executors.
 #pragma once
 
+#include <vector>
+
 #include "executor/protocol.h"
 #include "sandbox/process.h"
 
@@ -23,15 +25,15 @@ class Slots {
   std::byte* start(int slot) const { return memory_ + slot * executor::kSlotBytes; }
   executor::Batch& batch(int slot) const { return *reinterpret_cast<executor::Batch*>(start(slot)); }
 
-  // Gives the pages of a slot's large images back to the system, except `needed` bytes, or the few that it always
-  // keeps.
-  void trim_large_images(int slot, int64_t needed) const;
+  // Makes `bytes` ready for a slot's large images, and gives the pages beyond back to the system, except for a few.
+  void fit_large_images(int slot, int64_t bytes, int threads = 1);
 
  private:
   int lanes_;
   Descriptor file_;
   size_t bytes_;
   std::byte* memory_;
+  std::vector<int64_t> ready_bytes_;  // of each slot's large images
 };
 
 }  // namespace warpcheck

@@ -72,7 +72,8 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
   // Only small images are pinned. The other lanes wait meanwhile, so their cores are free.
-  const int threads = static_cast<int>(std::clamp<int64_t>(batch.bytes / kSmallImageBytes, 1, batch.threads));
+  const int threads = static_cast<int>(
+      std::clamp<int64_t>(batch.bytes > kSmallImageBytes ? batch.bytes / kHugePageBytes : 1, 1, batch.threads));
   device.upload(cargo.staging, std::span(batch.before(), batch.bytes), threads);
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, cargo.scatter);

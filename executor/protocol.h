@@ -21,7 +21,7 @@ namespace warpcheck::executor {
 inline constexpr int kSocketDescriptor = 3;
 inline constexpr int kMemoryDescriptor = 4;
 inline constexpr int kBriefingDescriptor = 5;  // a file of words, each ended by a zero byte
-inline constexpr int kMostCases = 32;
+inline constexpr int kMostCases = 64;
 inline constexpr int kMostLaunchShapes = 4;
 
 // Text that either side may have scribbled over.
@@ -144,8 +144,9 @@ struct Batch {
 };
 
 // A slot has its Batch, then room for small images, which a GPU pins, then sparse room for large ones.
-inline constexpr int64_t kSmallImagesAt = 1 << 20;
-inline constexpr int64_t kSmallImageBytes = 2 << 20;
+inline constexpr int64_t kHugePageBytes = 2 << 20;
+inline constexpr int64_t kSmallImagesAt = kHugePageBytes;
+inline constexpr int64_t kSmallImageBytes = 4 << 20;
 inline constexpr int64_t kLargeImagesAt = kSmallImagesAt + 2 * kSmallImageBytes;
 inline constexpr int64_t kLargeImageBytes = int64_t{2} << 30;
 inline constexpr int64_t kSlotBytes = kLargeImagesAt + 2 * kLargeImageBytes;

@@ -1,7 +1,6 @@
 #include "executor/serve.h"
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <ucontext.h>
@@ -13,6 +12,8 @@
 #include <sstream>
 #include <thread>
 #include <utility>
+
+#include "executor/slot_mapping.h"
 
 // Set by the linker around this program's own code.
 extern "C" const char __executable_start[];  // NOLINT(bugprone-reserved-identifier)
@@ -55,20 +56,14 @@ void exit_with_engine() {
   }).detach();
 }
 
-Batch& map_slot(const Request& request) {
-  void* memory = mmap(nullptr, request.slot_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
-                      kMemoryDescriptor, request.slot * kSlotBytes);
-  if (memory == MAP_FAILED) throw_errno("cannot map the engine's memory");
-  return *static_cast<Batch*>(memory);
-}
-
 void serve_requests(const Handler& handle) {
   std::map<int, Batch*> slots;
   const auto begin_next = [&](int flags) -> Finish {
     Request request{};
     if (recv(kSocketDescriptor, &request, sizeof request, flags) != sizeof request) return nullptr;
     Batch*& batch = slots[request.slot];
-    if (batch == nullptr) batch = &map_slot(request);
+    if (batch == nullptr)
+      batch = reinterpret_cast<Batch*>(map_slots(kMemoryDescriptor, request.slot * kSlotBytes, request.slot_bytes));
     active_batch = batch;
     Finish finish = handle(*batch, request.task);
     active_batch = nullptr;
