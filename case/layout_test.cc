@@ -56,6 +56,20 @@ class CaseMemory : public testing::Test {
   Case subject{.dims = {2, 3, 5}, .tensors = {{}, {}}};
 };
 
+TEST_F(CaseMemory, AnImageOwesNothingToWhatWasThere) {
+  for (const int64_t pitch : {100, 101}) {
+    for (const int offset : {0, 4, 252}) {
+      subject = {.dims = {8, 100, pitch}, .tensors = {{.offset = offset}, {}}};
+      const auto written_over = [&](uint8_t old) {
+        std::vector<std::byte> image(layout().bytes, std::byte{old});
+        write_images(job, variants[0], subject, layout(), image.data());
+        return image;
+      };
+      EXPECT_EQ(written_over(0), written_over(0xff)) << pitch << " " << offset;
+    }
+  }
+}
+
 TEST_F(CaseMemory, OffsetsAndGuardsDecideTheAddress) {
   subject.tensors[0].offset = 12;
   subject.tensors[1].guard = Guard::kAfter;

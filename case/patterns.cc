@@ -250,7 +250,7 @@ Row row_at(const Shape& shape, const Index& index) {
 }
 
 void draw_floats(const Fill& fill, const Domain& domain, const Row& row, int64_t start, std::span<double> values) {
-  vectorized<draw_floats_here>()(fill, domain, row, start, values);
+  widely_vectorized<draw_floats_here>()(fill, domain, row, start, values);
 }
 
 void draw_integers(const Fill& fill, const Domain& domain, const Row& row, int64_t start, std::span<Bits> values) {

@@ -65,7 +65,8 @@ void run_batch(gpu::Device& device, CUmodule module, const Batch& batch, const F
     offsets.push_back({reserve(bytes.size()), reserve(form->output_bytes()), reserve(form->scratch_bytes())});
     std::ranges::copy(bytes, &image[offsets.back()[0]]);
   }
-  const CUdeviceptr start = device.arena().acquire(image.size()).start;
+  gpu::Lease lease(device.arena());
+  const CUdeviceptr start = lease.acquire(image.size()).start;
   device.upload(start, image);
   device.finish_transfers();
   for (size_t i = 0; i < batch.size(); ++i) {
@@ -80,7 +81,6 @@ void run_batch(gpu::Device& device, CUmodule module, const Batch& batch, const F
   gpu::check(gpu::Device::synchronize(), "run a form");
   device.download(image, start);
   device.finish_transfers();
-  device.arena().release_to(0);
   for (size_t i = 0; i < batch.size(); ++i) {
     Slot& slot = slots[batch[i] - first];
     std::memcpy(slot.outputs.data(), &image[offsets[i][1]], batch[i]->output_bytes());

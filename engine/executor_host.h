@@ -45,7 +45,10 @@ class ExecutorHost {
   // that the executor always has the next in line. If the executor is lost, so are all of those.
   Visit visit(int slot, executor::Task task, const Patience& patience, std::unique_lock<std::mutex>& turn);
 
-  // The rest are not for use during a visit. After this one, the next gets a process that has run nothing.
+  // The rest are not for use during a visit.
+  bool is_running() const { return child_ != nullptr; }
+
+  // The next visit gets a process that has run nothing.
   void retire();
 
   // Starts a process that `retire` will soon want.

@@ -19,4 +19,12 @@ ExecutorHost& KernelHosts::host(int slot, const Case& subject) {
   return hosts_.try_emplace(key, command_(kind), slots_, on_gpu ? kGpuSpares : 0).first->second;
 }
 
+void KernelHosts::unpin(int slot) {
+  if (backend_ != Backend::kGpu) return;
+  for (auto& [key, host] : hosts_) {
+    std::unique_lock turn = host.take_turn();
+    if (host.is_running()) host.visit(slot, executor::Task::kUnpin, {}, turn);
+  }
+}
+
 }  // namespace warpcheck

@@ -22,6 +22,9 @@ class KernelHosts {
 
   ExecutorHost& host(int slot, const Case& subject);
 
+  // Between sweeps: has every GPU executor let go of the pages of a slot that `stays_pinned`.
+  void unpin(int slot);
+
  private:
   Backend backend_;
   std::function<ExecutorCommand(Provocation)> command_;

@@ -35,7 +35,7 @@ Lane::Lane(Track& track, int number, KernelHosts& kernels, const Command& refere
 int Lane::threads_for_batch() const { return batch_->bytes > kHugeBytes ? track_.threads : 1; }
 
 void Lane::rest() {
-  if (std::exchange(holds_large_images_, false)) track_.slots.fit_large_images(number_, 0);
+  if (std::exchange(holds_large_images_, false)) track_.slots.trim_large_images(number_, 0);
 }
 
 void Lane::run(const Errand& errand) {
@@ -96,7 +96,8 @@ void Lane::run_large(const Errand& errand, Entry entry) {
   if (bytes <= kHugeBytes && !is_sampled) {
     if (bytes > executor::kSmallImageBytes) {
       holds_large_images_ = true;
-      track_.slots.fit_large_images(number_, 2 * bytes);
+      track_.slots.trim_large_images(number_, 2 * bytes);
+      track_.slots.prepare_large_images(number_, 2 * bytes);
     }
     return run_batch(errand, number_, {&entry, 1});
   }
@@ -105,13 +106,13 @@ void Lane::run_large(const Errand& errand, Entry entry) {
   while (!turn.try_lock_for(std::chrono::milliseconds(20))) {
     if (!errand.is_wanted(entry.position) || Clock::now() > errand.budget_end) return;
   }
-  // Fresh pages cost more than all the rest of such a case, so it takes over those of the last one.
+  // It takes over the pages of the last one, which a GPU has pinned already.
   const int slot = track_.slots.for_huge_cases();
   track_.had_huge_case = true;
-  track_.slots.fit_large_images(slot, is_sampled ? 0 : 2 * bytes, track_.threads);
   if (is_sampled) {
     run_sampled(errand, slot, std::move(entry));
   } else {
+    track_.slots.prepare_large_images(slot, 2 * bytes, track_.threads);
     run_batch(errand, slot, {&entry, 1});
   }
 }
@@ -138,12 +139,14 @@ void Lane::run_batch(const Errand& errand, int slot, std::span<Entry> entries) {
 }
 
 void Lane::begin_batch(const Errand& errand, int slot, size_t count, int64_t before_at, int64_t bytes) {
+  // The simulator touches few of these pages, but a GPU pins them all.
+  if (batch_ == nullptr && track_.backend == Backend::kGpu) track_.slots.prepare_small_images(number_);
   slot_ = slot;
   batch_ = &track_.slots.batch(slot);
   before_ = track_.slots.start(slot_) + before_at;
   after_ = before_ + bytes;
   batch_->count = static_cast<int>(count);
-  batch_->threads = track_.threads;
+  batch_->stays_pinned = slot == track_.slots.for_huge_cases();
   batch_->parts = 1;
   batch_->before_at = before_at;
   batch_->after_at = before_at + bytes;

@@ -144,7 +144,12 @@ SweepEnd Runner::sweep(const Sweep& sweep) {
                    sweep.is_of_usual_cases ? clean_cases_ : 0,
                    is_output ? static_cast<int>(mapped - tensors.begin()) : -1, track_.stop);
   in_parallel(lanes, [&](int lane) { state.work(lanes_[lane]); });
-  if (!std::exchange(track_.had_huge_case, false)) track_.slots.fit_large_images(track_.slots.for_huge_cases(), 0);
+  // Huge cases in sweeps that follow each other share their pages too.
+  const bool had_huge_case = std::exchange(track_.had_huge_case, false);
+  if (std::exchange(holds_huge_images_, had_huge_case) && !had_huge_case) {
+    kernels_.unpin(track_.slots.for_huge_cases());
+    track_.slots.trim_large_images(track_.slots.for_huge_cases(), 0);
+  }
   SweepEnd end = state.end();
   clean_cases_ = end.hit ? 0 : clean_cases_ + end.next;
   return end;

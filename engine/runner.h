@@ -66,6 +66,7 @@ class Runner {
   KernelHosts kernels_;
   std::deque<Lane> lanes_;
   bool has_vectors_ = false;
+  bool holds_huge_images_ = false;
   int64_t clean_cases_ = 0;  // since the last hit
 };
 

@@ -16,9 +16,12 @@ using executor::kLargeImagesAt;
 
 constexpr int64_t kKeptBytes = 16 << 20;
 
+int64_t in_whole_pages(int64_t bytes) { return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes; }
+
 // Three processes touch these pages, and faults on small ones cost more than all the rest of a large case. This works
 // even where shared memory gets no huge pages by itself. It is only advice, and it needs a small page to start from.
-void make_huge_pages(std::byte* start, int64_t count, int threads) {
+void make_huge_pages(std::byte* start, int64_t bytes, int threads) {
+  const int64_t count = bytes / kHugePageBytes;
   in_parallel(threads, [&](int thread) {
     std::byte* first = start + count * thread / threads * kHugePageBytes;
     std::byte* end = start + count * (thread + 1) / threads * kHugePageBytes;
@@ -50,14 +53,22 @@ Slots::Slots(int lanes, Descriptor file)
 
 Slots::~Slots() { munmap(memory_, bytes_); }
 
-void Slots::fit_large_images(int slot, int64_t bytes, int threads) {
-  const int64_t needed = (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
-  const int64_t kept = std::max(needed, kKeptBytes);
+void Slots::prepare_small_images(int slot) const {
+  make_huge_pages(start(slot) + executor::kSmallImagesAt, 2 * executor::kSmallImageBytes, 1);
+}
+
+void Slots::prepare_large_images(int slot, int64_t bytes, int threads) {
+  int64_t& ready = ready_bytes_[slot];
+  if (bytes <= ready) return;
+  make_huge_pages(start(slot) + kLargeImagesAt + ready, in_whole_pages(bytes) - ready, threads);
+  ready = in_whole_pages(bytes);
+}
+
+void Slots::trim_large_images(int slot, int64_t needed) {
+  const int64_t kept = std::max(in_whole_pages(needed), kKeptBytes);
   fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
             slot * executor::kSlotBytes + kLargeImagesAt + kept, bytes_of(slot) - kLargeImagesAt - kept);
-  int64_t& ready = ready_bytes_[slot];
-  if (needed > ready) make_huge_pages(start(slot) + kLargeImagesAt + ready, (needed - ready) / kHugePageBytes, threads);
-  ready = std::clamp(ready, needed, kept);
+  ready_bytes_[slot] = std::min(ready_bytes_[slot], kept);
 }
 
 }  // namespace warpcheck

@@ -25,8 +25,13 @@ class Slots {
   std::byte* start(int slot) const { return memory_ + slot * executor::kSlotBytes; }
   executor::Batch& batch(int slot) const { return *reinterpret_cast<executor::Batch*>(start(slot)); }
 
-  // Makes `bytes` ready for a slot's large images, and gives the pages beyond back to the system, except for a few.
-  void fit_large_images(int slot, int64_t bytes, int threads = 1);
+  // These put images on huge pages before they are written. Large ones that have them already are left alone.
+  void prepare_small_images(int slot) const;
+  void prepare_large_images(int slot, int64_t bytes, int threads = 1);
+
+  // Gives the pages of a slot's large images back to the system, except `needed` bytes, or the few that it always
+  // keeps.
+  void trim_large_images(int slot, int64_t needed);
 
  private:
   int lanes_;

@@ -4,13 +4,14 @@
 // With --check and an ordinal, fails if that GPU cannot run a known-good kernel.
 #include <fmt/format.h>
 
+#include <map>
 #include <memory>
 #include <numeric>
 #include <optional>
-#include <set>
 
 #include "executor/gpu_runs.h"
 #include "executor/serve.h"
+#include "gpu/pin.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -20,15 +21,15 @@ class GpuExecutor {
   explicit GpuExecutor(const std::vector<std::string>& arguments)
       : device_(std::stoi(arguments.at(0)), arguments.at(1) == "1") {}
 
-  Finish run(Batch& batch) {
+  Finish run(Batch& batch, Task task) {
+    if (task == Task::kUnpin || batch.sample.is_in_use) huge_pin_.reset();
+    if (task == Task::kUnpin) return finished(Reply::kReady);
     if (!calls_) {
       const std::vector<std::string> briefing = read_briefing();
       calls_.emplace(device_, std::vector(briefing.begin() + 1, briefing.end()), briefing.at(0) == "1");
     }
     if (!calls_->load_for_cases(batch)) return finished(Reply::kSpent);
-    if (pinned_.insert(&batch).second) {
-      gpu::Device::pin({reinterpret_cast<std::byte*>(&batch) + kSmallImagesAt, 2 * kSmallImageBytes});
-    }
+    const std::optional<gpu::Pin> passing_pin = pin_images(batch);
     try {
       if (batch.back_to_back) return run_back_to_back(device_, *calls_, batch);
       return finished((batch.sample.is_in_use ? run_sampled : run_whole)(device_, *calls_, batch));
@@ -40,9 +41,24 @@ class GpuExecutor {
   }
 
  private:
+  // Pinning takes twice as long as the transfers, so a pin is kept wherever the engine keeps the pages.
+  std::optional<gpu::Pin> pin_images(Batch& batch) {
+    if (batch.sample.is_in_use) return std::nullopt;
+    const std::span images(batch.before(), 2 * batch.bytes);
+    if (batch.before_at == kSmallImagesAt) {
+      small_pins_.try_emplace(&batch, std::span(batch.before(), 2 * kSmallImageBytes));
+    } else if (!batch.stays_pinned) {
+      return std::make_optional<gpu::Pin>(images);
+    } else if (!huge_pin_ || huge_pin_->bytes() < images.size()) {
+      huge_pin_.emplace(images);
+    }
+    return std::nullopt;
+  }
+
   gpu::Device device_;
   std::optional<GpuCalls> calls_;
-  std::set<const Batch*> pinned_;
+  std::map<const Batch*, gpu::Pin> small_pins_;
+  std::optional<gpu::Pin> huge_pin_;
 };
 
 void list_devices() {
@@ -77,8 +93,8 @@ int main(int argc, char** argv) try {
     check_device(std::stoi(arguments.at(1)));
   } else {
     serve([&]() -> Handler {
-      return [executor = std::make_shared<GpuExecutor>(arguments)](Batch& batch, Task /*task*/) {
-        return executor->run(batch);
+      return [executor = std::make_shared<GpuExecutor>(arguments)](Batch& batch, Task task) {
+        return executor->run(batch, task);
       };
     });
   }

@@ -71,10 +71,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   // A case whose streams are held up comes alone.
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
-  // Only small images are pinned. The other lanes wait meanwhile, so their cores are free.
-  const int threads = static_cast<int>(
-      std::clamp<int64_t>(batch.bytes > kSmallImageBytes ? batch.bytes / kHugePageBytes : 1, 1, batch.threads));
-  device.upload(cargo.staging, std::span(batch.before(), batch.bytes), threads);
+  device.upload(cargo.staging, std::span(batch.before(), batch.bytes));
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, cargo.scatter);
   } else {
@@ -90,7 +87,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   batch.stage = Stage::kOurs;
 
   if (!tests_order) device.copy(cargo.gather);
-  device.download(std::span(batch.after(), batch.bytes), cargo.staging, threads);
+  device.download(std::span(batch.after(), batch.bytes), cargo.staging);
   device.finish_transfers();
   return complete(batch);
 }

@@ -127,7 +127,7 @@ struct Batch {
   int count;
   bool back_to_back;   // a GPU need not wait for each case, or batch. If the executor is lost, all reports are void
   bool tries_vectors;  // of the reference. If the executor is lost, they may be to blame
-  int threads;         // the most that may move its bytes
+  bool stays_pinned;   // its large images keep their pages until a Task::kUnpin
   int parts;           // so many processes may judge a case
   int64_t before_at;   // from the start of the slot
   int64_t after_at;
@@ -143,7 +143,7 @@ struct Batch {
   std::byte* after() { return reinterpret_cast<std::byte*>(this) + after_at; }
 };
 
-// A slot has its Batch, then room for small images, which a GPU pins, then sparse room for large ones.
+// A slot has its Batch, then room for small images, then sparse room for large ones.
 inline constexpr int64_t kHugePageBytes = 2 << 20;
 inline constexpr int64_t kSmallImagesAt = kHugePageBytes;
 inline constexpr int64_t kSmallImageBytes = 4 << 20;
@@ -155,7 +155,7 @@ inline constexpr int64_t kHugeImageBytes = int64_t{10} << 30;
 inline constexpr int64_t kLastSlotBytes = kLargeImagesAt + 2 * kHugeImageBytes;
 static_assert(sizeof(Batch) <= kSmallImagesAt);
 
-enum class Task : uint8_t { kRun, kPrepare, kJudge, kSurvey, kExpect };
+enum class Task : uint8_t { kRun, kPrepare, kJudge, kSurvey, kExpect, kUnpin };
 
 struct Request {
   int slot;

@@ -5,7 +5,7 @@ add_custom_command(OUTPUT ${kernels}
           -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${kernels}
   DEPENDS kernels.cu moves.h scan.h ../case/tiling.h VERBATIM)
 
-wc_library(gpu SOURCES arena.cc device.cc driver.cc ferry.cc ${kernels} DEPS wc_base ${CMAKE_DL_LIBS})
+wc_library(gpu SOURCES arena.cc device.cc driver.cc pin.cc ${kernels} DEPS wc_base ${CMAKE_DL_LIBS})
 target_include_directories(wc_gpu SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 # ccache cannot see an included binary, so it must not answer for this library.
 set_target_properties(wc_gpu PROPERTIES CXX_COMPILER_LAUNCHER "")

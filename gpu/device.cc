@@ -81,23 +81,11 @@ Device::Device(int ordinal, bool job_stream_is_alone)
         "give a kernel all shared memory");
 }
 
-void Device::pin(std::span<std::byte> memory) {
-  check(driver().cuMemHostRegister(memory.data(), memory.size(), 0), "pin host memory");
-}
-
-void Device::upload(CUdeviceptr to, std::span<const std::byte> from, int threads) {
-  if (threads > 1) {
-    finish_transfers();
-    return ferry_.upload(to, from, threads);
-  }
+void Device::upload(CUdeviceptr to, std::span<const std::byte> from) {
   check(driver().cuMemcpyHtoDAsync(to, from.data(), from.size(), own_stream_), "receive data");
 }
 
-void Device::download(std::span<std::byte> to, CUdeviceptr from, int threads) {
-  if (threads > 1) {
-    finish_transfers();
-    return ferry_.download(to, from, threads);
-  }
+void Device::download(std::span<std::byte> to, CUdeviceptr from) {
   check(driver().cuMemcpyDtoHAsync(to.data(), from, to.size(), own_stream_), "return data");
 }
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "gpu/arena.h"
-#include "gpu/ferry.h"
 #include "gpu/moves.h"
 #include "gpu/scan.h"
 
@@ -38,12 +37,9 @@ class Device {
 
   CUstream job_stream() const { return job_stream_; }
 
-  // Speeds up transfers that lie wholly within `memory`.
-  static void pin(std::span<std::byte> memory);
-
   // These run in order on a stream of ours, and are done after `finish_transfers`.
-  void upload(CUdeviceptr to, std::span<const std::byte> from, int threads = 1);
-  void download(std::span<std::byte> to, CUdeviceptr from, int threads = 1);
+  void upload(CUdeviceptr to, std::span<const std::byte> from);
+  void download(std::span<std::byte> to, CUdeviceptr from);
   void fill(CUdeviceptr to, uint32_t word, size_t bytes);
   void copy(std::span<const Move> moves) { copy_on(own_stream_, moves); }
   void expand(TiledImage image);
@@ -78,7 +74,6 @@ class Device {
 
   CUdevice device_;
   Arena arena_;
-  Ferry ferry_;
   int multiprocessors_;
   uint32_t shared_bytes_;
   uint32_t* gate_ = nullptr;  // host memory that the device reads

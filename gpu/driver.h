@@ -15,7 +15,7 @@ namespace warpcheck::gpu {
   X(cuStreamSynchronize) X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel) \
   X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate) X(cuMemRelease) \
   X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemHostRegister) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) \
-  X(cuMemsetD32Async) X(cuMemGetInfo) X(cuMemAllocHost) X(cuCtxGetCurrent) X(cuEventCreate) X(cuEventRecord) \
+  X(cuMemsetD32Async) X(cuMemGetInfo) X(cuMemAllocHost) X(cuMemHostUnregister) X(cuEventCreate) X(cuEventRecord) \
   X(cuEventSynchronize) X(cuStreamWaitEvent)
 // clang-format on
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "case/names.h"
+#include "engine/built_job.h"
 #include "tests/context.h"
 #include "tests/modes.h"
 
@@ -126,6 +127,31 @@ TEST_F(OnGpu, DelaysBringOutARaceThatTimingHides) {
   cases = 4000;
   const Finding finding = expect_finding(job_for("kBarrierMissing", kSmall), FindingKind::kRace, 1, 1);
   EXPECT_THAT(finding.conditions, Contains("delays before memory accesses"));
+}
+
+// A pin that outlived its pages would show the GPU an earlier case.
+TEST_F(OnGpu, LargeCasesGrowShrinkAndGiveTheirPagesBack) {
+  const Job job = job_for("kCorrect", {});
+  const BuiltJob built(job, {&backend, 1}, 4, context);
+  const CaseSpace space(job, built.variants(), {});
+  const auto runner = built.runner(backend, space, false);
+  uint64_t seed = 0;
+  for (const int64_t rows : {20'000, 50'000, 30'000, 1, 40'000, 3000, 12'000, 3000, 1, 12'000}) {
+    int64_t judged = 0;
+    const SweepEnd end = runner->sweep(
+        {.count = 2,
+         .case_at =
+             [&, first = seed += 2](int64_t i) {
+               Case subject = space.numbered_case(1, 0, size_budget(backend));
+               subject.dims = {subject.dims[0], rows, 1000, 1000};
+               subject.tensors[0].fill = {.pattern = Pattern::kUniform, .seed = first + i, .spread = 255};
+               return runner->unprovoked(subject);
+             },
+         .is_hit = [](const Outcome& outcome) { return outcome.failure || outcome.skipped || outcome.error; },
+         .commit = [&](const Trial& trial) { judged += trial.outcome.judged; }});
+    EXPECT_FALSE(end.hit) << rows;
+    EXPECT_GE(judged, 2 * rows * 1000);
+  }
 }
 
 TEST_F(Huge, ACorrectKernelPassesPast2To32) {

@@ -6,11 +6,12 @@ import time
 from array import array
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 from .rig import CORES, Rig
 from .rows import Row
 
-SIDE = 1 << 13
+LARGE = 1 << 26
 
 
 def rates(rig: Rig) -> Iterator[Row]:
@@ -26,20 +27,23 @@ def rates(rig: Rig) -> Iterator[Row]:
         yield Row(f"{name} on {rig.backend}", "elements/s", ours.element_rate, elements, at_least)
 
 
-def _plain_reference_rate(rig: Rig) -> float:
+def _plain_reference_rate(rig: Rig, cols: int) -> float:
     reference = ctypes.CDLL(str(rig.build / "bench/libnative_loops.so")).softmax_in_f64
     reference.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64]
-    x = array("f", (random.gauss(0, 1) for _ in range(SIDE))) * SIDE
-    y = array("d", [0]) * (SIDE * SIDE)
-    rows = 64
+    x = array("f", (random.gauss(0, 1) for _ in range(cols))) * (LARGE // cols)
+    y = array("d", [0]) * LARGE
+    piece = LARGE // 128
 
-    def part(row: int) -> None:
-        reference(x.buffer_info()[0] + 4 * row * SIDE, y.buffer_info()[0] + 8 * row * SIDE, rows, SIDE)
+    def part(first: int) -> None:
+        reference(x.buffer_info()[0] + 4 * first, y.buffer_info()[0] + 8 * first, piece // cols, cols)
 
-    start = time.perf_counter()
-    with ThreadPoolExecutor(len(CORES)) as pool:
-        list(pool.map(part, range(0, SIDE, rows)))
-    return SIDE * SIDE / (time.perf_counter() - start)
+    def seconds() -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(len(CORES)) as pool:
+            list(pool.map(part, range(0, LARGE, piece)))
+        return time.perf_counter() - start
+
+    return LARGE / median(seconds() for _ in range(5))
 
 
 def _marginal(rig: Rig, cases: int, rows: int, cols: int) -> tuple[float, float]:
@@ -54,9 +58,10 @@ def _marginal(rig: Rig, cases: int, rows: int, cols: int) -> tuple[float, float]
 
 def large(rig: Rig) -> Iterator[Row]:
     """cases of 2^26 elements, against a plain f64 reference on all cores"""
-    seconds, judged = _marginal(rig, 8 if rig.gpu else 2, SIDE, SIDE)
-    what = f"softmax of 2^26 elements on {rig.backend}"
-    yield Row(what, "elements/s", judged / seconds, _plain_reference_rate(rig), 0.5 if rig.gpu else None)
+    for cols in (1024, 8192):
+        seconds, judged = _marginal(rig, 15 if rig.gpu else 2, LARGE // cols, cols)
+        what = f"softmax of 2^26 elements in rows of {cols} on {rig.backend}"
+        yield Row(what, "elements/s", judged / seconds, _plain_reference_rate(rig, cols), 0.5 if rig.gpu else None)
 
 
 def huge(rig: Rig) -> Iterator[Row]:
