@@ -17,8 +17,9 @@ struct Damage {
 };
 
 // The first change outside the elements of outputs. It may reset those elements in `after`, so judge them first.
+// `intact_buffers` has a bit for each that is known to be unchanged, and is not looked at.
 std::optional<Damage> find_damage(const Job& job, const Layout& layout, const std::byte* before, std::byte* after,
-                                  int threads = 1);
+                                  int threads = 1, uint32_t intact_buffers = 0);
 
 // For such a change to the byte `at` of the case's images. The pointers are to that byte, within whole elements.
 Damage describe_damage(const Job& job, const Layout& layout, int buffer, int64_t at, const std::byte* before,

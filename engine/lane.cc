@@ -232,6 +232,7 @@ bool Lane::settle(Task task, const Errand& errand, Entry& entry, size_t index, c
   const Ending ending = report.ending;
   if (task == Task::kRun) {
     entry.waived = report.waived;
+    entry.intact_buffers = report.intact_buffers;
     if (track_.backend == Backend::kSim && ending == Ending::kCompleted) entry.trace = report.trace;
     entry.launches.assign(report.launches.begin(),
                           report.launches.begin() + std::clamp(report.launch_count, 0, executor::kMostLaunchShapes));
@@ -297,7 +298,8 @@ Outcome Lane::conclude(const Case& subject, const Entry& entry, const oracle::Ve
     std::byte* after = after_ + entry.images_at;
     if (job.deterministic && !outcome.failure)
       damage = find_difference(job, entry.layout, rival_after_.data() + entry.images_at, after);
-    if (auto stray = find_damage(job, entry.layout, before_ + entry.images_at, after, threads_for_batch()))
+    if (auto stray =
+            find_damage(job, entry.layout, before_ + entry.images_at, after, threads_for_batch(), entry.intact_buffers))
       damage = std::move(stray);
   }
   if (damage)

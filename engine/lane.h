@@ -62,6 +62,7 @@ class Lane {
     bool open = true;  // no outcome yet
     std::vector<LaunchShape> launches;
     uint32_t waived = 0;
+    uint32_t intact_buffers = 0;
     std::optional<Trace> trace;
     const Expression* duty_to_refuse = nullptr;
     std::vector<int64_t> short_at;  // of a sampled case: where the short form of each image is

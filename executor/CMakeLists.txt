@@ -4,7 +4,7 @@ wc_program(warpcheck-reference FOLDER libexec/warpcheck
   SOURCES paged_images.cc parts.cc reference_main.cc DEPS wc_executor)
 
 wc_program(warpcheck-gpu FOLDER libexec/warpcheck
-  SOURCES gpu_calls.cc gpu_errors.cc gpu_main.cc gpu_run_sampled.cc gpu_run_whole.cc gpu_scratch.cc
+  SOURCES gpu_calls.cc gpu_errors.cc gpu_main.cc gpu_run_sampled.cc gpu_run_whole.cc gpu_scratch.cc gpu_transfers.cc
   DEPS wc_executor wc_gpu)
 
 # A job's module finds the CUDA runtime among this program's own symbols.

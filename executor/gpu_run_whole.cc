@@ -3,6 +3,7 @@
 
 #include "case/provocation.h"
 #include "executor/gpu_runs.h"
+#include "executor/gpu_transfers.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -71,7 +72,7 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   // A case whose streams are held up comes alone.
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
-  device.upload(cargo.staging, std::span(batch.before(), batch.bytes));
+  upload_images(device, batch, cargo.staging);
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, cargo.scatter);
   } else {
@@ -86,8 +87,11 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   if (!fit) return Reply::kSpent;
   batch.stage = Stage::kOurs;
 
-  if (!tests_order) device.copy(cargo.gather);
-  device.download(std::span(batch.after(), batch.bytes), cargo.staging);
+  if (tests_order) {
+    device.download(std::span(batch.after(), batch.bytes), cargo.staging);
+  } else {
+    download_images(device, batch, cargo.staging, cargo.gather);
+  }
   device.finish_transfers();
   return complete(batch);
 }

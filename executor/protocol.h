@@ -76,8 +76,9 @@ struct Report {
   Text<1024> other_file;  // with `other_line` and `other_role`: see RelatedPlace
   int other_line;
   Text<128> other_role;
-  uint32_t waived;  // a bit for each waiver that hid something
-  bool refused;     // by wc::skip
+  uint32_t waived;          // a bit for each waiver that hid something
+  uint32_t intact_buffers;  // a bit for each that the device found unchanged, and so did not send back
+  bool refused;             // by wc::skip
   Text<256> refusal;
   Trace trace;  // of a case that the simulator completed
   int launch_count;
@@ -173,6 +174,7 @@ inline void Report::reset() {
   line = 0;
   other_line = 0;
   waived = 0;
+  intact_buffers = 0;
   refused = false;
   launch_count = 0;
 }

@@ -72,6 +72,7 @@ Device::Device(int ordinal, bool job_stream_is_alone)
     return function;
   };
   copy_moves_ = kernel("copy_moves");
+  find_change_ = kernel("find_change");
   poison_shared_ = kernel("poison_shared");
   stall_ = kernel("stall");
   expand_image_ = kernel("expand_image");
@@ -124,6 +125,18 @@ void Device::sweep(CUfunction kernel, void** arguments) {
 }
 
 void Device::finish_transfers() { check(driver().cuStreamSynchronize(own_stream_), "finish a transfer"); }
+
+bool Device::would_change(Move move) {
+  Lease lease(arena_);
+  uint32_t found = 0;
+  CUdeviceptr flag = lease.acquire(sizeof found).start;
+  fill(flag, 0, sizeof found);
+  std::array<void*, 2> arguments = {&move, &flag};
+  sweep(find_change_, arguments.data());
+  download(std::as_writable_bytes(std::span(&found, 1)), flag);
+  finish_transfers();
+  return found != 0;
+}
 
 void Device::send_in(CUdeviceptr to, std::span<const std::byte> from, std::span<const Move> moves) {
   upload(to, from);

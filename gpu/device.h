@@ -46,6 +46,9 @@ class Device {
   void scan(TiledImage image, Footprint output, CUdeviceptr result);  // into a ScanResult
   void finish_transfers();
 
+  // Whether its two sides differ. It waits for the transfers before it.
+  bool would_change(Move move);
+
   // For pinned images that cross while other calls run. Neither waits. The moves are made on the default stream, and so
   // are in order with every stream but a non-blocking one. Two events are in use at a time.
   void send_in(CUdeviceptr to, std::span<const std::byte> from, std::span<const Move> moves);
@@ -83,6 +86,7 @@ class Device {
   CUevent handover_ = nullptr;
   std::array<CUevent, 2> returns_{};
   CUfunction copy_moves_ = nullptr;
+  CUfunction find_change_ = nullptr;
   CUfunction poison_shared_ = nullptr;
   CUfunction stall_ = nullptr;
   CUfunction expand_image_ = nullptr;

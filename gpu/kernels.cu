@@ -10,6 +10,17 @@ extern "C" __global__ void copy_moves(const warpcheck::gpu::Moves moves) {
   for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) to[i] = from[i];
 }
 
+extern "C" __global__ void find_change(const warpcheck::gpu::Move move, uint32_t* found) {
+  const auto* from = reinterpret_cast<const uint4*>(move.from);
+  const auto* to = reinterpret_cast<const uint4*>(move.to);
+  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < move.bytes / sizeof(uint4);
+       i += gridDim.x * blockDim.x) {
+    const uint4 a = from[i];
+    const uint4 b = to[i];
+    if (a.x != b.x || a.y != b.y || a.z != b.z || a.w != b.w) *found = 1;
+  }
+}
+
 // A block that takes all of a multiprocessor's shared memory has it to itself, so a grid of one block for each
 // reaches them all. The next kernel finds what it left.
 extern "C" __global__ void poison_shared(uint32_t word, uint32_t bytes) {

@@ -129,6 +129,17 @@ TEST_F(OnGpu, DelaysBringOutARaceThatTimingHides) {
   EXPECT_THAT(finding.conditions, Contains("delays before memory accesses"));
 }
 
+TEST_F(OnGpu, ALargeCaseIsCheckedAsClosely) {
+  cases = 3;
+  for (const auto& [mode, kind] : {std::pair{"kModifiesInput", FindingKind::kInputModified},
+                                   {"kDropsTail", FindingKind::kUnwrittenOutput},
+                                   {"kWritesPastEnd", FindingKind::kOutOfBounds}}) {
+    const JobResult result = check(job_in_mode("faults", mode, {"n=3000001"}));
+    ASSERT_EQ(result.findings.size(), 1) << mode << result.message;
+    EXPECT_EQ(name_of(result.findings[0].kind), name_of(kind));
+  }
+}
+
 // A pin that outlived its pages would show the GPU an earlier case.
 TEST_F(OnGpu, LargeCasesGrowShrinkAndGiveTheirPagesBack) {
   const Job job = job_for("kCorrect", {});
