@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <csignal>
-#include <thread>
 
 namespace warpcheck {
 namespace {
@@ -49,13 +48,9 @@ void ExecutorHost::retire() {
   bury(std::move(child_));
 }
 
-// It stops touching the slots at once, but a GPU context takes long to tear down, and not even our exit waits for that.
+// It stops touching the slots at once. Only those that are slow to start are slow to end.
 void ExecutorHost::bury(std::unique_ptr<ExecutorProcess> child) {
-  if (!child || spares_ == 0) return;
-  child->process().kill_group();
-  std::packaged_task funeral([dead = std::move(child)]() mutable { dead.reset(); });
-  funerals_.push_back(funeral.get_future());
-  std::thread(std::move(funeral)).detach();
+  if (child && spares_ > 0) funerals_.push_back(std::move(*child).dismiss());
 }
 
 Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patience, std::unique_lock<std::mutex>& turn) {

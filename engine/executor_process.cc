@@ -10,17 +10,15 @@
 
 namespace warpcheck {
 
-ExecutorProcess::ExecutorProcess(const Command& command, int memory)
-    : briefing_(memfd_create("warpcheck-briefing", MFD_CLOEXEC)), process_(start(command, memory)) {}
-
-Process ExecutorProcess::start(Command command, int memory) {
+ExecutorProcess::ExecutorProcess(Command command, int memory)
+    : briefing_(memfd_create("warpcheck-briefing", MFD_CLOEXEC)) {
   std::array<int, 2> ends{};
   if (briefing_.get() < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw_errno("cannot make a channel to an executor");
   socket_ = Descriptor(ends[0]);
   const Descriptor far_end(ends[1]);
   command.descriptors = {far_end.get(), memory, briefing_.get()};
-  return Process(command);
+  process_ = std::make_unique<Process>(command);
 }
 
 void ExecutorProcess::brief(const std::vector<std::string>& words) const {

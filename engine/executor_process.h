@@ -1,6 +1,7 @@
 // One child that runs kernels or references.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,20 +17,21 @@ struct ExecutorCommand {
 class ExecutorProcess {
  public:
   // `memory` is the file of the slots, which it does not touch before its first request.
-  ExecutorProcess(const Command& command, int memory);
+  ExecutorProcess(Command command, int memory);
 
   // Once, before the first request.
   void brief(const std::vector<std::string>& words) const;
 
   int socket() const { return socket_.get(); }
-  Process& process() { return process_; }
+  Process& process() { return *process_; }
+
+  // See warpcheck::dismiss.
+  std::future<void> dismiss() && { return warpcheck::dismiss(std::move(process_)); }
 
  private:
-  Process start(Command command, int memory);
-
   Descriptor socket_;
   Descriptor briefing_;
-  Process process_;
+  std::unique_ptr<Process> process_;
 };
 
 }  // namespace warpcheck

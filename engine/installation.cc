@@ -38,9 +38,10 @@ Installation Installation::of_this_program() {
 }
 
 std::vector<GpuInfo> find_gpus(const Installation& installation) {
-  const Completed done = run_command({.arguments = {installation.helper("warpcheck-gpu"), "--list"}}, kDriverLimit);
+  auto lister = std::make_unique<Process>(Command{.arguments = {installation.helper("warpcheck-gpu"), "--list"}});
+  std::istringstream lines(lister->wait_for_end_of_output(after(kDriverLimit)) ? lister->take_output() : "");
+  dismiss(std::move(lister));
   std::vector<GpuInfo> gpus;
-  std::istringstream lines(done.ok() ? done.output : "");
   for (GpuInfo gpu; lines >> gpu.compute_capability >> gpu.memory_bytes >> std::ws && std::getline(lines, gpu.name);
        ++gpu.ordinal) {
     gpus.push_back(gpu);

@@ -11,12 +11,11 @@
 namespace warpcheck {
 namespace {
 
+using executor::in_huge_pages;
 using executor::kHugePageBytes;
 using executor::kLargeImagesAt;
 
 constexpr int64_t kKeptBytes = 16 << 20;
-
-int64_t in_whole_pages(int64_t bytes) { return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes; }
 
 // Three processes touch these pages, and faults on small ones cost more than all the rest of a large case. This works
 // even where shared memory gets no huge pages by itself. It is only advice, and it needs a small page to start from.
@@ -60,12 +59,12 @@ void Slots::prepare_small_images(int slot) const {
 void Slots::prepare_large_images(int slot, int64_t bytes, int threads) {
   int64_t& ready = ready_bytes_[slot];
   if (bytes <= ready) return;
-  make_huge_pages(start(slot) + kLargeImagesAt + ready, in_whole_pages(bytes) - ready, threads);
-  ready = in_whole_pages(bytes);
+  make_huge_pages(start(slot) + kLargeImagesAt + ready, in_huge_pages(bytes) - ready, threads);
+  ready = in_huge_pages(bytes);
 }
 
 void Slots::trim_large_images(int slot, int64_t needed) {
-  const int64_t kept = std::max(in_whole_pages(needed), kKeptBytes);
+  const int64_t kept = std::max(in_huge_pages(needed), kKeptBytes);
   fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
             slot * executor::kSlotBytes + kLargeImagesAt + kept, bytes_of(slot) - kLargeImagesAt - kept);
   ready_bytes_[slot] = std::min(ready_bytes_[slot], kept);

@@ -44,7 +44,7 @@ class GpuExecutor {
   // Pinning takes twice as long as the transfers, so a pin is kept wherever the engine keeps the pages.
   std::optional<gpu::Pin> pin_images(Batch& batch) {
     if (batch.sample.is_in_use) return std::nullopt;
-    const std::span images(batch.before(), 2 * batch.bytes);
+    const std::span images(batch.before(), in_huge_pages(2 * batch.bytes));
     if (batch.before_at == kSmallImagesAt) {
       small_pins_.try_emplace(&batch, std::span(batch.before(), 2 * kSmallImageBytes));
     } else if (!batch.stays_pinned) {
@@ -64,6 +64,9 @@ class GpuExecutor {
 void list_devices() {
   for (const gpu::Description& gpu : gpu::list_devices())
     fmt::print("{} {} {}\n", gpu.compute_capability, gpu.memory_bytes, gpu.name);
+  // The engine need not wait for the driver to let go.
+  std::fclose(stdout);
+  std::fclose(stderr);
 }
 
 void check_device(int ordinal) {

@@ -156,6 +156,10 @@ inline constexpr int64_t kHugeImageBytes = int64_t{10} << 30;
 inline constexpr int64_t kLastSlotBytes = kLargeImagesAt + 2 * kHugeImageBytes;
 static_assert(sizeof(Batch) <= kSmallImagesAt);
 
+constexpr int64_t in_huge_pages(int64_t bytes) {
+  return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
+}
+
 enum class Task : uint8_t { kRun, kPrepare, kJudge, kSurvey, kExpect, kUnpin };
 
 struct Request {

@@ -89,17 +89,23 @@ class Coverage {
   void add_to_balance() {
     const CaseData& data = referee_->whole();
     const int64_t count = referee_->elements(tensor_);
-    const int64_t share_start = count / data.parts * data.part;
-    const int64_t share_end = data.part + 1 == data.parts ? count : share_start + count / data.parts;
+    const int64_t halves = (count + 31) / 32;
+    const int64_t share_start = halves * data.part / data.parts;
+    const int64_t share_end = halves * (data.part + 1) / data.parts;
+    int64_t unseen = count - unwritten_;
     uint64_t balance = 0;
-    for (int64_t first = 0; first < count; first += 32) {
-      const uint64_t written = words_[first >> 6] >> (first & 32) & UINT32_MAX;
-      const bool is_owed = first >= share_start && first < share_end;
-      const uint64_t owed = is_owed ? (uint64_t{1} << lesser<int64_t>(count - first, 32)) - 1 : 0;
-      if (written == owed) continue;
-      const uint64_t place = static_cast<uint64_t>(first + tensor_ + 1) * 0x9e3779b97f4a7c15;
+    const auto add_half = [&](int64_t half) {
+      const uint64_t written = words_[half >> 1] >> half % 2 * 32 & UINT32_MAX;
+      const bool is_owed = half >= share_start && half < share_end;
+      const uint64_t owed = is_owed ? (uint64_t{1} << lesser<int64_t>(count - 32 * half, 32)) - 1 : 0;
+      const uint64_t place = static_cast<uint64_t>(32 * half + tensor_ + 1) * 0x9e3779b97f4a7c15;
       balance += (written - owed) * ((place ^ place >> 29) * 0xbf58476d1ce4e5b9 | 1);
-    }
+      unseen -= __builtin_popcountll(written);
+    };
+    // What a part wrote is mostly its share, so the search goes outward from there.
+    for (int64_t low = share_start, high = share_start; high < share_end || (unseen != 0 && high - low < halves);)
+      add_half(high < share_end || low == 0 || (high < halves && high - share_end < share_start - low) ? high++
+                                                                                                       : --low);
     referee_->verdict().coverage_balance += balance;
   }
 

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -148,6 +149,11 @@ bool Process::wait_for_input(int descriptor, Clock::time_point deadline, const s
   }
 }
 
+bool Process::wait_for_end_of_output(Clock::time_point deadline) {
+  while (output_pipe_.get() >= 0 && Clock::now() < deadline) wait_for_input(-1, after(kExitCheckPeriod));
+  return output_pipe_.get() < 0;
+}
+
 void Process::send_signal(int signal) { kill(id_, signal); }
 
 void Process::kill_group() { kill(-id_, SIGKILL); }
@@ -166,6 +172,14 @@ void Process::drain_output() {
   if (count <= 0) return;
   output_.append(chunk.data(), count);
   if (output_.size() > kOutputLimit) output_.erase(kOutputLimit / 2, output_.size() - kOutputLimit);
+}
+
+std::future<void> dismiss(std::unique_ptr<Process> process) {
+  process->kill_group();
+  std::packaged_task funeral([dead = std::move(process)]() mutable { dead.reset(); });
+  std::future<void> over = funeral.get_future();
+  std::thread(std::move(funeral)).detach();
+  return over;
 }
 
 Completed run_command(const Command& command, Seconds limit, const std::stop_token& stop) {

@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <future>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -62,6 +64,9 @@ class Process {
   // Waits, likewise, for a descriptor to have input or be closed. The child's output is drained meanwhile.
   bool wait_for_input(int descriptor, Clock::time_point deadline, const std::stop_token& stop = {});
 
+  // Waits for it to close its output. False at the deadline.
+  bool wait_for_end_of_output(Clock::time_point deadline);
+
   pid_t id() const { return id_; }
 
   // To the child alone; `kill_group` ends everything that it started too.
@@ -79,6 +84,10 @@ class Process {
   Descriptor output_pipe_;
   std::string output_;
 };
+
+// Kills it, and leaves the wait for its end to another thread: a process that holds a GPU is slow to die. The result
+// need not be waited for, not even at exit.
+std::future<void> dismiss(std::unique_ptr<Process> process);
 
 struct Completed {
   std::optional<Exit> exit;  // nothing if it was killed for time or by `stop`

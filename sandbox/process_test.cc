@@ -24,6 +24,16 @@ TEST(Process, NamesTheSignalThatEndedIt) {
   EXPECT_EQ(to_string(process.wait_until(after(kAmple)).value()), "signal SIGTERM");
 }
 
+TEST(Process, ItsOutputCanEndBeforeItDoes) {
+  auto process = std::make_unique<Process>(Command{.arguments = {"sh", "-c", "echo all; exec sleep 600 >&- 2>&-"}});
+  EXPECT_TRUE(process->wait_for_end_of_output(after(kAmple)));
+  EXPECT_EQ(process->take_output(), "all\n");
+  const pid_t id = process->id();
+  dismiss(std::move(process)).get();
+  EXPECT_EQ(kill(id, 0), -1);
+  EXPECT_FALSE(Process({.arguments = {"sleep", "600"}}).wait_for_end_of_output(after(Seconds(0.01))));
+}
+
 TEST(Process, EndlessOutputIsCappedAndTimesOut) {
   const Completed done = run_command({.arguments = {"yes"}}, Seconds(0.3));
   EXPECT_FALSE(done.exit);

@@ -130,7 +130,7 @@ TEST_F(OnGpu, DelaysBringOutARaceThatTimingHides) {
 }
 
 TEST_F(OnGpu, ALargeCaseIsCheckedAsClosely) {
-  cases = 3;
+  cases = 12;
   for (const auto& [mode, kind] : {std::pair{"kModifiesInput", FindingKind::kInputModified},
                                    {"kDropsTail", FindingKind::kUnwrittenOutput},
                                    {"kWritesPastEnd", FindingKind::kOutOfBounds}}) {
