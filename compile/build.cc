@@ -21,10 +21,10 @@ constexpr size_t kMostCacheEntries = 2000;
 
 // An object file names the functions that it calls.
 bool keeps_to_stream_order(const Job& job, const std::string& object) {
-  constexpr std::array kWaysOut = {
-      "cudaStreamCreate",  "cuStreamCreate",     "cudaMallocHost",        "cudaHostAlloc",      "cudaHostRegister",
-      "cudaMallocManaged", "cudaLaunchHostFunc", "cudaStreamAddCallback", "RegisterManagedVar", "_ptsz"};
-  return job.build.link.empty() &&
+  constexpr std::array kWaysOut = {"StreamCreate",          "cudaMallocHost",     "cudaHostAlloc",
+                                   "cudaHostRegister",      "cudaMallocManaged",  "cudaLaunchHostFunc",
+                                   "cudaStreamAddCallback", "RegisterManagedVar", "_ptsz"};
+  return !links_libraries(job) &&
          std::ranges::none_of(kWaysOut, [&](const char* name) { return object.find(name) != std::string::npos; });
 }
 

@@ -46,10 +46,6 @@ bool has_flag(const Job& job, const char* pattern) {
   return std::ranges::any_of(job.build.flags, [&](const std::string& flag) { return std::regex_search(flag, wanted); });
 }
 
-bool links_libraries(const Job& job) {
-  return !job.build.link.empty() || has_flag(job, R"(^-l(?!ineinfo)|^--library|\.(a|o|so)$)");
-}
-
 // Without a GPU these cannot work. A call to one is left undefined, and named when it is reached.
 bool is_cuda_library(const std::string& argument) {
   static const std::regex kNames(
@@ -70,6 +66,10 @@ std::vector<std::string> link_arguments(const std::string& entry, const fs::path
 }
 
 }  // namespace
+
+bool links_libraries(const Job& job) {
+  return !job.build.link.empty() || has_flag(job, R"(^-l(?!ineinfo)|^--library|\.(a|o|so)$)");
+}
 
 Nvcc::Nvcc(const Job& job, const BuildSettings& settings, const BuildCache& cache)
     : job_(job), settings_(settings), cache_(cache) {

@@ -24,6 +24,9 @@ enum class Runtime : uint8_t { kSimulated, kReal };
 
 enum class Parts : uint8_t { kAll, kDeviceCode };
 
+// By `link`, or by its flags.
+bool links_libraries(const Job& job);
+
 class Nvcc {
  public:
   Nvcc(const Job& job, const BuildSettings& settings, const BuildCache& cache);

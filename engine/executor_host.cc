@@ -53,7 +53,7 @@ void ExecutorHost::bury(std::unique_ptr<ExecutorProcess> child) {
   if (child && spares_ > 0) funerals_.push_back(std::move(*child).dismiss());
 }
 
-Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patience, std::unique_lock<std::mutex>& turn) {
+Visit ExecutorHost::visit(int slot, executor::Task task, Patience patience, std::unique_lock<std::mutex>& turn) {
   const executor::Batch& batch = slots_.batch(slot);
   const bool overlaps = batch.back_to_back;
   std::unique_lock lock(mutex_);
@@ -62,10 +62,13 @@ Visit ExecutorHost::visit(int slot, executor::Task task, const Patience& patienc
   std::optional<Visit> loss_ahead;
   line_.push_back(&loss_ahead);
   if (overlaps) turn.unlock();
+  const bool follows = line_.size() > 1;
   line_moved_.wait(lock, [&] { return loss_ahead || line_.front() == &loss_ahead; });
   if (loss_ahead) return *loss_ahead;
 
   lock.unlock();
+  // Had it not been in line, it would not have been started.
+  patience.expendable |= follows && Clock::now() > patience.budget_end;
   Visit visit{.end = Visit::End::kAbandoned, .executor_lost = true};
   std::exception_ptr error;
   try {

@@ -43,7 +43,7 @@ class ExecutorHost {
 
   // Has the selected cases of a slot handled. A batch that is `back_to_back` gives the turn up once it is sent, so
   // that the executor always has the next in line. If the executor is lost, so are all of those.
-  Visit visit(int slot, executor::Task task, const Patience& patience, std::unique_lock<std::mutex>& turn);
+  Visit visit(int slot, executor::Task task, Patience patience, std::unique_lock<std::mutex>& turn);
 
   // The rest are not for use during a visit.
   bool is_running() const { return child_ != nullptr; }

@@ -51,6 +51,18 @@ TEST_F(Line, ALossTakesAllWithItAndTheNextVisitIsServed) {
   }
 }
 
+TEST_F(Line, ABatchThatWaitedPastTheBudgetIsGivenUp) {
+  std::unique_lock turn = host_.take_turn();
+  auto second = std::async(std::launch::async, [&] {
+    std::unique_lock own_turn = host_.take_turn();
+    slots_.batch(1).count = static_cast<int>(Chore::kStall);
+    slots_.batch(1).back_to_back = true;
+    return host_.visit(1, executor::Task::kRun, {.per_case = Seconds(60), .budget_end = Clock::now()}, own_turn);
+  });
+  EXPECT_FALSE(visit(0, Chore::kOverlap, true, std::move(turn)).executor_lost);
+  EXPECT_EQ(second.get().end, Visit::End::kAbandoned);
+}
+
 TEST_F(Line, ABatchThatIsNotBackToBackIsAlone) {
   in_parallel(kLanes, [&](int lane) {
     for (int round = 0; round < 300; ++round) {

@@ -17,13 +17,13 @@ Finish begin(Batch& batch, Task /*task*/) {
   ++under_way;
   batch.stage = Stage::kUsers;
   batch.cases[0].report.message.set(read_briefing().at(1));
-  if (chore != Chore::kEnd) {
+  if (chore >= Chore::kOverlap) {
     pollfd socket{kSocketDescriptor, POLLIN, 0};
     poll(&socket, 1, -1);
   }
   return [&batch, chore] {
     if (chore == Chore::kDie) _exit(1);
-    if (chore == Chore::kHang) pause();
+    if (chore == Chore::kStall || chore == Chore::kHang) pause();
     batch.parts = under_way--;
     return chore == Chore::kTrap ? Reply::kSpent : Reply::kReady;
   };

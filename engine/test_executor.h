@@ -5,7 +5,7 @@
 
 namespace warpcheck::executor {
 
-// All but the first wait until another request has come.
-enum class Chore : uint8_t { kEnd, kOverlap, kTrap, kDie, kHang };
+// All but the first two wait until another request has come. kStall and kHang never end.
+enum class Chore : uint8_t { kEnd, kStall, kOverlap, kTrap, kDie, kHang };
 
 }  // namespace warpcheck::executor
