@@ -10,7 +10,7 @@
 namespace warpcheck {
 namespace {
 
-constexpr int64_t kLargestSimBatch = 8;
+constexpr int64_t kLargestSimBatch = 32;
 constexpr Seconds kGraceAfterDeadline{0.25};
 
 // Hands out ranges of cases to lanes, and commits their results in order.
