@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <thread>
 #include <vector>
 
@@ -14,6 +17,18 @@ void in_parallel(int count, Work work) {
   std::vector<std::jthread> threads;
   for (int i = 1; i < count; ++i) threads.emplace_back(work, i);
   work(0);
+}
+
+// Covers [0, count) with calls of work(first, end). Each thread takes the next piece when it is free, since cores are
+// seldom equally quick.
+template <class Work>
+void in_pieces(int threads, int64_t count, int64_t piece, Work work) {
+  if (threads == 1 || count <= piece) return work(0, count);
+  std::atomic<int64_t> taken = 0;
+  in_parallel(threads, [&](int /*thread*/) {
+    for (int64_t first = taken.fetch_add(piece); first < count; first = taken.fetch_add(piece))
+      work(first, std::min(first + piece, count));
+  });
 }
 
 }  // namespace warpcheck

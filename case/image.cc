@@ -11,12 +11,18 @@
 namespace warpcheck {
 namespace {
 
-constexpr int64_t kBlocksWorthThreads = 4096;
+constexpr int64_t kBlocksOfPiece = 8192;
+constexpr int64_t kLongestCopy = 16 << 10;
 
+// In ever longer copies, which need not read the memory that they overwrite.
 void repeat_element(ElementType type, Bits bits, std::byte* to, int64_t bytes) {
-  std::array<std::byte, kAllocationAlign> block;
-  for (int at = 0; at < kAllocationAlign; at += size_of(type)) store_element(type, bits, &block[at]);
-  for (int64_t at = 0; at < bytes; at += kAllocationAlign) std::memcpy(to + at, block.data(), kAllocationAlign);
+  if (bytes == 0) return;
+  store_element(type, bits, to);
+  for (int64_t done = size_of(type); done < bytes;) {
+    const int64_t more = std::min({done, kLongestCopy, bytes - done});
+    std::memcpy(to + done, to, more);
+    done += more;
+  }
 }
 
 // Fills the data of a large buffer, or of its short form, with its owner's values over and over.
@@ -49,10 +55,8 @@ void write_image(const Job& job, const Variant& variant, const Case& subject, co
   const ElementType type = layout.tensors[buffer.owner].type;
   const Bits poison = poison_of(job, buffer.owner, subject.poison, type);
   const auto poison_blocks = [&](int64_t first, int64_t end) {
-    const int parts = end - first < kBlocksWorthThreads ? 1 : threads;
-    in_parallel(parts, [&](int part) {
-      const auto start_of = [&](int next) { return (first + (end - first) * next / parts) * kAllocationAlign; };
-      repeat_element(type, poison, image + start_of(part), start_of(part + 1) - start_of(part));
+    in_pieces(threads, end - first, kBlocksOfPiece, [&](int64_t from, int64_t to) {
+      repeat_element(type, poison, image + (first + from) * kAllocationAlign, (to - from) * kAllocationAlign);
     });
   };
   const int64_t blocks = (buffer.image_bytes - left_out + kAllocationAlign - 1) / kAllocationAlign;

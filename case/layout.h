@@ -38,13 +38,18 @@ Shape shape_of(const Tensor& tensor, std::span<const int64_t> symbols);
 // Whether two of its elements may be the same memory.
 bool overlaps_itself(const Shape& shape);
 
-// Calls visit(index, position) with the first element of each row, in row-major order.
+// Calls visit(index, position) with the first element of each row, in row-major order: of all, or of `rows` from the
+// one with the number `first`.
 template <class Visit>
-void for_each_row(const Shape& shape, Visit visit) {
+void for_each_row(const Shape& shape, Visit visit, int64_t first = 0, int64_t rows = INT64_MAX) {
   if (shape.count == 0) return;
   Index index{};
   int64_t position = 0;
-  while (true) {
+  for (int axis = shape.rank - 2; first > 0; first /= shape.extents[axis--]) {
+    index[axis] = first % shape.extents[axis];
+    position += index[axis] * shape.strides[axis];
+  }
+  for (; rows > 0; --rows) {
     visit(index, position);
     int axis = shape.rank - 2;
     for (; axis >= 0 && ++index[axis] == shape.extents[axis]; --axis) {

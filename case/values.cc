@@ -14,6 +14,7 @@ namespace warpcheck {
 namespace {
 
 constexpr int64_t kChunk = 1024;
+constexpr int64_t kElementsOfPiece = 1 << 18;
 
 bool is_finite(ElementType type, Bits bits) { return !is_floating(type) || std::isfinite(decode_float(type, bits)); }
 
@@ -145,15 +146,15 @@ void write_values(const Tensor& tensor, const Domain& domain, const Shape& shape
   }
   // Where two elements share memory, the later one's value must win.
   if (threads > 1 && overlaps_itself(shape)) threads = 1;
-  in_parallel(threads, [&](int thread) {
-    const int64_t first = shape.count * thread / threads;
-    const int64_t last = shape.count * (thread + 1) / threads;
-    int64_t row_start = 0;
-    for_each_row(shape, [&](const Index& index, int64_t position) {
+  if (shape.count == 0) return;
+  in_pieces(threads, shape.count, kElementsOfPiece, [&](int64_t first, int64_t end) {
+    int64_t row_start = first / length * length;
+    const auto write_row = [&](const Index& index, int64_t position) {
       write_columns(tensor, domain, fill, row_at(shape, index), std::max<int64_t>(first - row_start, 0),
-                    std::min(length, last - row_start), stride, origin + position * size);
+                    std::min(length, end - row_start), stride, origin + position * size);
       row_start += length;
-    });
+    };
+    for_each_row(shape, write_row, first / length, (end - 1) / length - first / length + 1);
   });
 }
 

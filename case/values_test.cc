@@ -43,12 +43,13 @@ TEST(Values, KeepTheirPlaceWhenTheTensorShrinks) {
 TEST(Values, AreTheSameOnAnyNumberOfThreads) {
   const Fill fill{.pattern = Pattern::kUniform, .seed = 3, .spread = 1};
   for (const int64_t pitch : {0, 700, 703}) {
-    Shape shape = matrix(5, 700);
-    shape.strides[0] = pitch;
+    const Shape shape{
+        .rank = 3, .extents = {40, 30, 700}, .strides = {31 * pitch, pitch, 1}, .count = int64_t{40} * 30 * 700};
     const auto written_by = [&](int threads) {
-      std::vector<std::byte> bytes(sizeof(float) * 5 * 703);
-      write_values({}, floats(ElementType::kF32, -1, 1), shape, fill, bytes.data(), threads);
-      return bytes;
+      std::string bytes(sizeof(float) * 40 * 31 * 703, '\0');
+      write_values({}, floats(ElementType::kF32, -1, 1), shape, fill, reinterpret_cast<std::byte*>(bytes.data()),
+                   threads);
+      return sha256(bytes);
     };
     for (const int threads : {2, 3, 11}) EXPECT_EQ(written_by(threads), written_by(1)) << pitch << " " << threads;
   }

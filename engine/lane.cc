@@ -6,6 +6,7 @@
 
 #include "case/image.h"
 #include "case/legality.h"
+#include "case/sampling.h"
 #include "case/values.h"
 #include "case/witness.h"
 #include "engine/blame.h"
@@ -23,6 +24,9 @@ constexpr int64_t kHugeBytes = 32 << 20;
 constexpr int64_t kMostPreparedElements = 4096;
 constexpr int64_t kMostExpectedElements = 1 << 17;
 constexpr int kWidestVector = 16;
+// With several parts for each core, a slow one holds up no other.
+constexpr int64_t kMostPartsOfCore = 8;
+constexpr int64_t kLeastTuplesOfPart = 64;
 
 constexpr double kSampledCallSeconds = 4;
 
@@ -122,7 +126,14 @@ void Lane::run_batch(const Errand& errand, int slot, std::span<Entry> entries) {
   const int64_t bytes = entries.back().images_at + entries.back().layout.bytes;
   begin_batch(errand, slot, entries.size(),
               bytes > executor::kSmallImageBytes ? executor::kLargeImagesAt : executor::kSmallImagesAt, bytes);
-  if (track_.job.reference.can_be_split() && errand.mapped_tensor < 0) batch_->parts = threads_for_batch();
+  if (threads_for_batch() > 1 && track_.job.reference.can_be_split() && errand.mapped_tensor < 0) {
+    const Case& subject = errand.cases[entries.front().position];
+    const int64_t tuples =
+        tuples_to_sample(track_.job, track_.variants[subject.variant], subject, entries.front().layout);
+    batch_->processes = track_.threads;
+    batch_->parts = track_.threads * static_cast<int>(std::clamp<int64_t>(tuples / kLeastTuplesOfPart / track_.threads,
+                                                                          1, kMostPartsOfCore));
+  }
   for (size_t i = 0; i < entries.size(); ++i) {
     const Entry& entry = entries[i];
     const Case& subject = errand.cases[entry.position];

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <memory>
 #include <span>
@@ -33,20 +34,24 @@ Result merged(std::span<const Result> parts) {
 
 }  // namespace
 
-std::optional<oracle::Verdict> judge_in_parts(int parts, const std::function<oracle::Verdict(int part)>& judge) {
-  const size_t bytes = parts * sizeof(Result);
+std::optional<oracle::Verdict> judge_in_parts(int parts, int processes,
+                                              const std::function<oracle::Verdict(int part)>& judge) {
+  const size_t bytes = parts * sizeof(Result) + sizeof(std::atomic<int>);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return std::nullopt;
   const std::span results(static_cast<Result*>(memory), parts);
   std::ranges::uninitialized_value_construct(results);
+  std::atomic<int>& taken = *new (results.data() + parts) std::atomic<int>(0);
 
   std::vector<pid_t> children;
-  for (int part = 0; part < parts; ++part) {
+  for (int process = 0; process < processes; ++process) {
     const pid_t child = fork();
     if (child > 0) children.push_back(child);
     if (child != 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    results[part] = judge(part);
+    for (int part = taken++; part < parts; part = taken++) {
+      if (results[part].emplace(judge(part)).ruling != oracle::Ruling::kAgrees) taken = parts;
+    }
     _exit(0);
   }
   for (const pid_t child : children) waitpid(child, nullptr, 0);

@@ -9,6 +9,7 @@
 namespace warpcheck::executor {
 
 // Empty unless every part agrees, and between them they wrote each element once. Judging the whole then says why.
-std::optional<oracle::Verdict> judge_in_parts(int parts, const std::function<oracle::Verdict(int part)>& judge);
+std::optional<oracle::Verdict> judge_in_parts(int parts, int processes,
+                                              const std::function<oracle::Verdict(int part)>& judge);
 
 }  // namespace warpcheck::executor

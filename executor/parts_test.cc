@@ -10,7 +10,7 @@ using oracle::Verdict;
 
 // Three parts that cover the whole, the last of which `spoil` changes.
 std::optional<Verdict> with_last(const std::function<void(Verdict&)>& spoil) {
-  return judge_in_parts(3, [&](int part) {
+  return judge_in_parts(3, 2, [&](int part) {
     Verdict verdict{.judged = 10,
                     .unjudged = part,
                     .judged_tensors = uint64_t{1} << part,

@@ -76,7 +76,8 @@ class ReferenceExecutor {
       return verdict;
     };
     batch.stage = Stage::kUsers;
-    if (const auto known = batch.parts == 1 ? judge_part(0) : judge_in_parts(batch.parts, judge_part)) {
+    if (const auto known =
+            batch.parts == 1 ? judge_part(0) : judge_in_parts(batch.parts, batch.processes, judge_part)) {
       frame.verdict = *known;
     } else {
       scalar(&data, &frame.verdict);

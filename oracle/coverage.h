@@ -28,7 +28,12 @@ class Coverage {
     referee_ = &referee;
     tensor_ = tensor;
     unwritten_ = referee.elements(tensor);
-    words_.assign_zeros((unwritten_ + 63) / 64);
+    if (unwritten_ <= blank_positions_) {
+      words_.reserve((unwritten_ + 63) / 64);
+    } else {
+      words_.assign_zeros((unwritten_ + 63) / 64);
+    }
+    blank_positions_ = 0;
     foreign_reads_ = 0;
   }
 
@@ -85,7 +90,7 @@ class Coverage {
 
  private:
   // Each part adds a digest of what it wrote, and takes away that of its share of everything. Words go in by halves,
-  // since a product keeps little of a factor's high bits.
+  // since a product keeps little of a factor's high bits. They are left blank for the next part.
   void add_to_balance() {
     const CaseData& data = referee_->whole();
     const int64_t count = referee_->elements(tensor_);
@@ -101,12 +106,14 @@ class Coverage {
       const uint64_t place = static_cast<uint64_t>(32 * half + tensor_ + 1) * 0x9e3779b97f4a7c15;
       balance += (written - owed) * ((place ^ place >> 29) * 0xbf58476d1ce4e5b9 | 1);
       unseen -= __builtin_popcountll(written);
+      words_[half >> 1] ^= written << half % 2 * 32;
     };
     // What a part wrote is mostly its share, so the search goes outward from there.
     for (int64_t low = share_start, high = share_start; high < share_end || (unseen != 0 && high - low < halves);)
       add_half(high < share_end || low == 0 || (high < halves && high - share_end < share_start - low) ? high++
                                                                                                        : --low);
     referee_->verdict().coverage_balance += balance;
+    blank_positions_ = count;
   }
 
   void judge_unwritten(Place place, ElementPrinter print) {
@@ -137,6 +144,7 @@ class Coverage {
   Referee* referee_ = nullptr;
   int tensor_ = 0;
   ZeroedArray<uint64_t> words_;
+  int64_t blank_positions_ = 0;
   int64_t unwritten_ = 0;
   int64_t foreign_reads_ = 0;
   int64_t foreign_position_ = 0;

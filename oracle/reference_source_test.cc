@@ -117,18 +117,21 @@ TEST_F(Copy, SaysWhatTheErrorsLookLike) {
 
 TEST(ReferenceParts, BalanceOnlyIfEachElementIsWrittenOnce) {
   TestReference job(R"toml(
-      dims.twice = "0..1"
-      tensors.y = { type = "i32", shape = [100], role = "out" }
-      reference = { each = { i = 100 }, body = "y(twice && i == 99 ? 3 : i) = 7;" })toml");
-  for (const int twice : {0, 1}) {
-    job.start({twice}).left("y", std::vector<double>(100, 7));
-    uint64_t balance = 0;
-    for (int part = 0; part < 3; ++part) {
-      const Verdict verdict = job.judge({.part = part, .parts = 3});
-      EXPECT_THAT(verdict, Agrees(part == 2 ? 34 : 33, 0));
-      balance += verdict.coverage_balance;
+      dims = { twice = "0..1", step = "1..999" }
+      tensors.y = { type = "i32", shape = [1000], role = "out" }
+      reference = { each = { i = 1000 }, body = "y((twice && i == 999 ? 3 : i) * step % 1000) = 7;" })toml");
+  // In order, all over the place, and backwards.
+  for (const int step : {1, 37, 999}) {
+    for (const int twice : {0, 1}) {
+      job.start({twice, step}).left("y", std::vector<double>(1000, 7));
+      uint64_t balance = 0;
+      for (int part = 0; part < 3; ++part) {
+        const Verdict verdict = job.judge({.part = part, .parts = 3});
+        EXPECT_THAT(verdict, Agrees(part == 2 ? 334 : 333, 0));
+        balance += verdict.coverage_balance;
+      }
+      EXPECT_EQ(balance != 0, twice == 1) << step;
     }
-    EXPECT_EQ(balance != 0, twice == 1);
   }
 }
 

@@ -12,6 +12,7 @@ from .rows import Lacking, Row
 
 MOST_WORKERS = 8
 START_SECONDS = 60
+APART = "a run of its own on each core at once"
 
 
 @contextlib.contextmanager
@@ -42,6 +43,12 @@ def _rate_of_workers(rig: Rig, count: int) -> float:
         return float(timed.job["cases"] / timed.wall_seconds)
 
 
+def _rate_apart(rig: Rig, command: list[str], cores: list[int]) -> float:
+    """Cores that share a clock, a cache or an execution unit do not add up, whatever runs on them."""
+    with ThreadPoolExecutor(len(cores)) as pool:
+        return sum(pool.map(lambda core: rig.timed(pinned_to([core]) + command).case_rate, cores))
+
+
 def scaling(rig: Rig) -> Iterator[Row]:
     """the simulator on all cores and on several workers, against one"""
     if len(CORES) < 2:
@@ -49,9 +56,8 @@ def scaling(rig: Rig) -> Iterator[Row]:
     command = rig.command("softmax", "--backend=sim", f"--time={rig.seconds}")
     one, every = (rig.timed(pinned_to(cores) + command).case_rate for cores in (CORES[:1], CORES))
     yield Row(f"{len(CORES)} cores", "cases/s", every, one * len(CORES), at_least=0.8)
-    # Cores that share a clock, a cache or an execution unit do not add up, whatever runs on them.
-    with ThreadPoolExecutor(len(CORES)) as pool:
-        apart = sum(pool.map(lambda core: rig.timed(pinned_to([core]) + command).case_rate, CORES))
-    yield Row("the same, against a run of its own on each core at once", "cases/s", every, apart)
+    yield Row(f"the same, against {APART}", "cases/s", every, _rate_apart(rig, command, CORES))
     count = min(len(CORES), MOST_WORKERS)
-    yield Row(f"{count} workers", "cases/s", _rate_of_workers(rig, count), _rate_of_workers(rig, 1) * count, 0.8)
+    together = _rate_of_workers(rig, count)
+    yield Row(f"{count} workers", "cases/s", together, _rate_of_workers(rig, 1) * count, 0.8)
+    yield Row(f"the same, against {APART}", "cases/s", together, _rate_apart(rig, command, CORES[:count]))
