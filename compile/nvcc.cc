@@ -214,9 +214,9 @@ fs::path Nvcc::build_reference(const Variant& variant, oracle::Width width) cons
   const std::string source = oracle::reference_source(job_, variant, width);
   Arguments host = oracle::reference_flags(width);
   append(host, {"-fno-gnu-unique", "-I" + settings_.include_folder.string()});
-  // A small job waits for this build. These take a tenth off it, and cost the reference about 1% of its speed.
-  append(host, {"-pipe", "-fno-schedule-insns2", "-fno-expensive-optimizations", "-fno-gcse", "-fno-cse-follow-jumps",
-                "-fno-rerun-cse-after-loop"});
+  // A small job waits for this build, and these passes hardly speed the reference up. -fno-expensive-optimizations
+  // would also drop vzeroupper, without which Intel's processors crawl through libm.
+  append(host, {"-pipe", "-fno-schedule-insns2", "-fno-gcse", "-fno-cse-follow-jumps", "-fno-rerun-cse-after-loop"});
   return cache_.get(recipe(source, host), [&](const fs::path& output, const fs::path& scratch) {
     write_file(scratch / "reference.cc", source);
     append(host, {"-MD", "-MF", scratch / "inputs.d"});

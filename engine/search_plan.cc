@@ -9,6 +9,8 @@ namespace {
 constexpr int64_t kProbeCases = 16;
 constexpr int64_t kSmallCases = 200;
 constexpr int64_t kCasesPerClimb = 64;
+constexpr int64_t kMostCasesPerClimb = 4096;
+constexpr int64_t kRoundsOfEqualSize = 12;
 constexpr int kMostHugeCases = 6;
 constexpr int64_t kMostStreamCases = 96;
 constexpr int64_t kMostDelayedCases = 1 << 20;
@@ -76,13 +78,15 @@ void Search::draw_cases(int64_t end, std::optional<double> until) {
   next_drawn_ += pursue(leg);
 }
 
-// In rounds, each of which starts from what the last one found.
+// In rounds, each of which starts from what the last one found. All threads wait at the end of one, so they grow.
 void Search::climb() {
   const double until = after_share(kClimbingShare);
   Draw draw(random_of_case(options_.seed + 2, options_.shard));
-  const int64_t round = kCasesPerClimb * (brief_.backend == Backend::kGpu ? 8 : 1);
-  for (int64_t left = allowance(INT64_MAX, kClimbingShare); left > 0; left -= round) {
-    const std::vector<Case> cases = climb_.propose(*space_, draw, std::min(left, round));
+  const int64_t first_round = kCasesPerClimb * (brief_.backend == Backend::kGpu ? 8 : 1);
+  const int64_t most = allowance(INT64_MAX, kClimbingShare);
+  for (int64_t done = 0, round = 0; done < most; done += round) {
+    round = std::clamp(done / kRoundsOfEqualSize, first_round, kMostCasesPerClimb);
+    const std::vector<Case> cases = climb_.propose(*space_, draw, std::min(most - done, round));
     const auto case_at = [&](int64_t i) { return runner_->unprovoked(cases[i]); };
     if (pursue({.count = std::ssize(cases), .case_at = case_at, .until = until, .is_usual = true}) < round) return;
   }

@@ -23,7 +23,10 @@ template <class T>
   };
   if constexpr (std::is_same_v<T, f32>) {
     using Floats = float __attribute__((vector_size(4 * kLanes)));
-    return __builtin_convertvector(gathered<Floats>(element), Doubles);
+    // g++ would convert each half by itself, one of them through the stack.
+    Doubles converted;
+    asm("vcvtps2pd %1, %0" : "=v"(converted) : "v"(gathered<Floats>(element)));
+    return converted;
   } else {
     return gathered<Doubles>([&](int lane) { return Format<T>::decode(element(lane)); });
   }
