@@ -98,6 +98,7 @@ void ExecutorHost::send_request(int slot, executor::Task task) {
 Visit ExecutorHost::take_reply(const executor::Batch& batch, const Patience& patience) {
   Visit visit{.end = await(batch, patience)};
   auto reply = executor::Reply::kSpent;
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): `visit` has unlocked, and the reply is there
   if (visit.end == Visit::End::kReplied && recv(child_->socket(), &reply, sizeof reply, 0) != sizeof reply) {
     visit.end = Visit::End::kDied;
     visit.exit = child_->process().wait_until(after(kExitLimit)).value_or(Exit{.signal = SIGKILL});
