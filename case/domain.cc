@@ -77,7 +77,9 @@ bool Domain::has(int64_t count) const {
   return lowest <= highest && static_cast<Bits>(highest) - static_cast<Bits>(lowest) >= static_cast<Bits>(count - 1);
 }
 
-Bits Domain::nearest_whole(double value) const {
+Bits Domain::nearest(double value) const {
+  if (std::isnan(value)) value = 0;
+  if (is_floating(type)) return encode_float(type, std::min(std::max(value, low), high));
   return encode_integer(type, std::clamp(nearest_integer(value), lowest, highest));
 }
 

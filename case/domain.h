@@ -1,9 +1,6 @@
 // The values that a tensor or scalar may take in one case.
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
 #include <optional>
 #include <span>
 
@@ -36,13 +33,7 @@ struct Domain {
   bool has(int64_t count) const;
 
   // The nearest member; for NaN, the one nearest 0.
-  Bits nearest(double value) const {
-    if (std::isnan(value)) value = 0;
-    if (!is_floating(type)) return nearest_whole(value);
-    const double inside = std::min(std::max(value, low), high);
-    return type == ElementType::kF32 ? std::bit_cast<uint32_t>(static_cast<float>(inside)) : encode_float(type, inside);
-  }
-  Bits nearest_whole(double value) const;
+  Bits nearest(double value) const;
   Bits clamp(Bits bits) const;
 };
 
