@@ -108,10 +108,12 @@ class Coverage {
       unseen -= __builtin_popcountll(written);
       words_[half >> 1] ^= written << half % 2 * 32;
     };
-    // What a part wrote is mostly its share, so the search goes outward from there.
-    for (int64_t low = share_start, high = share_start; high < share_end || (unseen != 0 && high - low < halves);)
-      add_half(high < share_end || low == 0 || (high < halves && high - share_end < share_start - low) ? high++
-                                                                                                       : --low);
+    for (int64_t half = share_start; half < share_end; ++half) add_half(half);
+    // What a part wrote is mostly its share, so the search for the rest goes outward from there.
+    for (int64_t low = share_start, high = share_end; unseen != 0 && high - low < halves;) {
+      if (low > 0) add_half(--low);
+      if (high < halves) add_half(high++);
+    }
     referee_->verdict().coverage_balance += balance;
     blank_positions_ = count;
   }
