@@ -1,7 +1,8 @@
 wc_library(engine
   SOURCES baseline.cc blame.cc built_job.cc caveats.cc climb.cc engine.cc executor_host.cc executor_process.cc
-          explain.cc frames.cc inquiry.cc installation.cc investigate.cc kernel_hosts.cc lane.cc lane_expected.cc lane_sampled.cc limits.cc
-          minimise.cc mutant_trial.cc mutate.cc outcome.cc replay.cc runner.cc search.cc search_plan.cc slots.cc tally.cc
+          explain.cc frames.cc inquiry.cc installation.cc investigate.cc kernel_hosts.cc lane.cc lane_expected.cc
+          lane_sampled.cc limits.cc minimise.cc mutant_trial.cc mutate.cc outcome.cc replay.cc runner.cc search.cc
+          search_plan.cc slots.cc tally.cc
   DEPS wc_compile wc_generators wc_mutation)
 
 if(BUILD_TESTING)

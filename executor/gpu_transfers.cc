@@ -1,7 +1,5 @@
 #include "executor/gpu_transfers.h"
 
-#include <vector>
-
 namespace warpcheck::executor {
 namespace {
 

@@ -9,7 +9,7 @@
 
 namespace warpcheck::executor {
 
-// Neither waits for its transfers to end.
+// Both are done after `finish_transfers`.
 void upload_images(gpu::Device& device, Batch& batch, CUdeviceptr staging);
 
 // `gather` has the move of each selected buffer back to `staging`, which still holds what was uploaded.
