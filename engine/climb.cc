@@ -33,16 +33,12 @@ void Climb::keep_if_highest(const Trial& trial) {
   if (peaks_.size() > kMostPeaks) peaks_.pop_back();
 }
 
-std::vector<Case> Climb::propose(const CaseSpace& space, Draw& draw, int64_t count) const {
-  std::vector<Case> cases;
-  while (std::ssize(cases) < count && !(peaks_.empty() && pioneers_.empty())) {
-    // The latest pioneers stand before the branches that are hardest to reach.
-    const Case& parent = pioneers_.empty() || (!peaks_.empty() && draw.percent(50))
-                             ? peaks_[draw.any_scale(std::ssize(peaks_) - 1)].subject
-                             : pioneers_.rbegin()[draw.any_scale(std::ssize(pioneers_) - 1)];
-    cases.push_back(neighbour_of(parent, draw, space, most_elements_));
-  }
-  return cases;
+Case Climb::propose(const CaseSpace& space, Draw& draw) const {
+  // The latest pioneers stand before the branches that are hardest to reach.
+  const Case& parent = pioneers_.empty() || (!peaks_.empty() && draw.percent(50))
+                           ? peaks_[draw.any_scale(std::ssize(peaks_) - 1)].subject
+                           : pioneers_.rbegin()[draw.any_scale(std::ssize(pioneers_) - 1)];
+  return neighbour_of(parent, draw, space, most_elements_);
 }
 
 }  // namespace warpcheck

@@ -15,8 +15,10 @@ class Climb {
 
   void learn(const CaseSpace& space, const Trial& trial);
 
-  // Neighbours of the most promising cases so far; none if there are no such cases.
-  std::vector<Case> propose(const CaseSpace& space, Draw& draw, int64_t count) const;
+  bool has_lead() const { return !peaks_.empty() || !pioneers_.empty(); }
+
+  // A neighbour of one of the most promising cases so far. It needs a lead.
+  Case propose(const CaseSpace& space, Draw& draw) const;
 
  private:
   struct Peak {

@@ -32,7 +32,7 @@ class Climbing : public testing::Test {
       double worst = 0;
       for (int i = 0; i < kCases && worst <= 1; ++i) {
         const Case subject =
-            climbs && i >= kCases / 10 ? climb.propose(space, draw, 1).at(0) : space.numbered_case(seed, i, kSizes);
+            climbs && i >= kCases / 10 ? climb.propose(space, draw) : space.numbered_case(seed, i, kSizes);
         EXPECT_EQ(objection_to_dims(job, variants[0], subject.dims), std::nullopt);
         const Outcome outcome = run(subject);
         worst = std::max(worst, outcome.worst_error);
@@ -72,11 +72,12 @@ TEST_F(Climbing, GetsThroughNestedBranches) {
   EXPECT_GE(seeds_that_find(10, true, run), 8);
 }
 
-TEST_F(Climbing, ProposesNothingWithoutALead) {
-  Draw draw(random_of_case(1, 0));
+TEST_F(Climbing, HasALeadOnceACaseShowsAnError) {
   Climb climb(kSizes.usual);
   climb.learn(space, {space.numbered_case(1, 0, kSizes), {}});
-  EXPECT_TRUE(climb.propose(space, draw, 5).empty());
+  EXPECT_FALSE(climb.has_lead());
+  climb.learn(space, {space.numbered_case(1, 1, kSizes), {.worst_error = 0.1}});
+  EXPECT_TRUE(climb.has_lead());
 }
 
 }  // namespace

@@ -81,14 +81,18 @@ void Search::draw_cases(int64_t end, std::optional<double> until) {
 // In rounds, each of which starts from what the last one found. All threads wait at the end of one, so they grow.
 void Search::climb() {
   const double until = after_share(kClimbingShare);
-  Draw draw(random_of_case(options_.seed + 2, options_.shard));
   const int64_t first_round = kCasesPerClimb * (brief_.backend == Backend::kGpu ? 8 : 1);
   const int64_t most = allowance(INT64_MAX, kClimbingShare);
-  for (int64_t done = 0, round = 0; done < most; done += round) {
+  for (int64_t done = 0, round = 0; done < most && climb_.has_lead(); done += round) {
     round = std::clamp(done / kRoundsOfEqualSize, first_round, kMostCasesPerClimb);
-    const std::vector<Case> cases = climb_.propose(*space_, draw, std::min(most - done, round));
-    const auto case_at = [&](int64_t i) { return runner_->unprovoked(cases[i]); };
-    if (pursue({.count = std::ssize(cases), .case_at = case_at, .until = until, .is_usual = true}) < round) return;
+    // From a copy, since the lanes propose while the original learns.
+    auto case_at = [&, leads = climb_](int64_t i) {
+      Draw draw(random_of_case(options_.seed + 2, index_in_shard(done + i, options_.shard, options_.shards)));
+      return runner_->unprovoked(leads.propose(*space_, draw));
+    };
+    const Leg leg{
+        .count = std::min(most - done, round), .case_at = std::move(case_at), .until = until, .is_usual = true};
+    if (pursue(leg) < round) return;
   }
 }
 
