@@ -1,13 +1,10 @@
 // The names that a job's `body` sees when it is compiled for vectors. It need not compile: see oracle/vector/lanes.h.
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <new>
-
 #include "oracle/vector/each.h"
 #include "oracle/vector/functions.h"
 #include "oracle/vector/ledger.h"
+#include "oracle/vector/storage.h"
 
 // Last, since it passes on only the overloads that are declared before it.
 #include "oracle/language.h"
@@ -15,27 +12,6 @@
 // NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows it for our own types
 template <class A>
 struct std::numeric_limits<warpcheck::oracle::Reals<A>> : std::numeric_limits<warpcheck::oracle::Real<A>> {};
-
-// Reals take ten times the room of a Real, so a body that keeps very many is left to the scalar reference.
-template <class A>
-struct std::allocator<warpcheck::oracle::Reals<A>> {
-  using value_type = warpcheck::oracle::Reals<A>;
-
-  static value_type* allocate(size_t count) {
-    if (count > room) warpcheck::oracle::give_up();
-    room -= count;
-    return static_cast<value_type*>(::operator new(count * sizeof(value_type), align_val_t{alignof(value_type)}));
-  }
-
-  static void deallocate(value_type* items, size_t count) {
-    room += count;
-    ::operator delete(items, align_val_t{alignof(value_type)});
-  }
-
-  bool operator==(const allocator&) const = default;
-
-  static inline size_t room = warpcheck::oracle::kKeptBytes / 2 / sizeof(value_type);
-};
 // NOLINTEND(bugprone-std-namespace-modification)
 
 namespace wc::std {

@@ -21,6 +21,9 @@ constexpr auto kBodies = std::to_array<Body>({
     {"real peak = x(r, 0), sum = 0; std::vector<real> weights(cols);"
      "COLUMNS peak = max(peak, x(r, c)); COLUMNS sum += weights[c] = exp(x(r, c) - peak);"
      "COLUMNS y(r, c) = weights[c] / sum;"},
+    {"std::vector<std::vector<real>> bins(2, std::vector<real>(cols, alpha)); std::vector<real> last = {1, 2};"
+     "COLUMNS bins[c % 2][c * 5 % cols] += x(r, c); last.push_back(bins[0].back()); std::swap(last, bins[1]);"
+     "COLUMNS y(r, c) = std::accumulate(last.begin(), last.end(), bins[0][c]) + bins[1][2];"},
     {"COLUMNS { real sum = 0; for (i64 p = 0; p < cols; ++p) sum += x(r, p) * x(p % rows, c);"
      "y(r, c) = alpha * sum + 0.5 * y(r, c); }"},
     {"COLUMNS { y(r, c) = x(r, c) * x(0, c) * alpha * 2 * x(r, 0); y(r, c) /= 4; y(r, c) -= old(y)(r, 0); }"},

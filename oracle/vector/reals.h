@@ -1,6 +1,7 @@
 // A Real in each lane. The rules are those of oracle/real.h, bit for bit, as long as nothing comes near overflow.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "oracle/real.h"
@@ -64,6 +65,17 @@ class Reals {
       negative_ = other.negative_;
     }
     return *this;
+  }
+
+  // A pointer to one item of a std::vector would reach others that are not made yet: see oracle/vector/storage.h.
+  void operator&() const = delete;
+
+  // The processor does not look past the end of a page, and one holds only a few of these.
+  [[gnu::always_inline]] void prefetch_later_neighbour() const {
+    constexpr int kAhead = 8;
+    const auto* start = reinterpret_cast<const char*>(this + kAhead);
+#pragma GCC unroll 8
+    for (size_t at = 0; at < offsetof(Reals, chain_); at += 64) __builtin_prefetch(start + at);
   }
 
   // Of elements of type T, which the precision must hold.
