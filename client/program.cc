@@ -14,6 +14,7 @@
 #include "client/evidence/commands.h"
 #include "client/invocation.h"
 #include "client/signals.h"
+#include "sandbox/process.h"
 
 namespace warpcheck {
 namespace {
@@ -112,6 +113,7 @@ int run_words(std::span<const std::string> words, const Surroundings& around) {
 }  // namespace
 
 int run_program(std::span<const std::string> words, Engine& engine) {
+  make_room_for_descriptors();
   const std::string token = take_token_from_environment();
   Signals signals;
   spdlog::set_level(spdlog::level::off);

@@ -21,6 +21,7 @@ namespace {
 
 constexpr size_t kOutputLimit = 1 << 20;
 constexpr int kFirstPassedDescriptor = 3;
+constexpr int kUsualDescriptors = 1024;
 constexpr auto kStopCheckPeriod = std::chrono::milliseconds(20);
 constexpr Seconds kExitCheckPeriod{0.002};
 
@@ -96,6 +97,10 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+void make_room_for_descriptors() {
+  const Descriptor last(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, kUsualDescriptors - 1));
 }
 
 std::string to_string(const Exit& exit) {

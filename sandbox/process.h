@@ -31,6 +31,9 @@ class Descriptor {
   int number_ = -1;
 };
 
+// Call it before there is a second thread: from then on, Linux takes some 20 ms to double the table of descriptors.
+void make_room_for_descriptors();
+
 struct Command {
   std::vector<std::string> arguments;    // the first is the program, found on PATH. No shell sees them
   std::filesystem::path folder;          // empty for ours

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "base/files.h"
+
 namespace warpcheck {
 namespace {
 
@@ -16,6 +18,14 @@ TEST(Process, PassesArgumentsAsTextAndReportsTheExit) {
                                      kAmple);
   EXPECT_EQ(done.output, "$(a); b c /\n");
   EXPECT_EQ(to_string(done.exit.value()), "exit code 3");
+}
+
+TEST(Process, RoomForDescriptorsIsMadeWithoutKeepingOneOpen) {
+  make_room_for_descriptors();
+  const std::string status = read_file("/proc/self/status");
+  const std::string_view label = "FDSize:";
+  EXPECT_GE(std::stoi(status.substr(status.find(label) + label.size())), 1024);
+  EXPECT_FALSE(std::filesystem::exists("/proc/self/fd/1023"));
 }
 
 TEST(Process, NamesTheSignalThatEndedIt) {
