@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from .rows import Lacking, Row
 
 MOST_WORKERS = 8
 START_SECONDS = 60
+SAMPLES = 3
 APART = "a run of its own on each core at once"
 
 
@@ -53,11 +55,19 @@ def scaling(rig: Rig) -> Iterator[Row]:
     """the simulator on all cores and on several workers, against one"""
     if len(CORES) < 2:
         raise Lacking("two cores")
-    command = rig.command("softmax", "--backend=sim", f"--time={rig.seconds}")
-    one, every = (rig.timed(pinned_to(cores) + command).case_rate for cores in (CORES[:1], CORES))
+    # With a budget of time, each would get to other cases, and steered ones differ threefold in cost.
+    command = rig.command("softmax", "--backend=sim", "--time=1h", f"--cases={int(2000 * rig.seconds) * len(CORES)}")
+
+    def rates_together() -> list[float]:
+        return [rig.timed(command).case_rate for _ in range(SAMPLES)]
+
+    before = rates_together()
+    one = rig.timed(pinned_to(CORES[:1]) + command).case_rate
+    every = statistics.median(before + rates_together())
     yield Row(f"{len(CORES)} cores", "cases/s", every, one * len(CORES), at_least=0.8)
     yield Row(f"the same, against {APART}", "cases/s", every, _rate_apart(rig, command, CORES))
     count = min(len(CORES), MOST_WORKERS)
+    brief = rig.command("softmax", "--backend=sim", f"--time={rig.seconds}")
     together = _rate_of_workers(rig, count)
     yield Row(f"{count} workers", "cases/s", together, _rate_of_workers(rig, 1) * count, 0.8)
-    yield Row(f"the same, against {APART}", "cases/s", together, _rate_apart(rig, command, CORES[:count]))
+    yield Row(f"the same, against {APART}", "cases/s", together, _rate_apart(rig, brief, CORES[:count]))
