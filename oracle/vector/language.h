@@ -16,6 +16,10 @@ struct std::numeric_limits<warpcheck::oracle::Reals<A>> : std::numeric_limits<wa
 
 namespace wc::std {
 
+// For the same reason as Reals::operator&.
+template <class A>
+void addressof(const ::warpcheck::oracle::Reals<A>&) = delete;
+
 template <class A>
 auto max(const ::warpcheck::oracle::Reals<A>& a, const ::warpcheck::oracle::Reals<A>& b) {
   // Only NaN and zeros set it apart from CUDA's.
