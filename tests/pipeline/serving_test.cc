@@ -28,15 +28,16 @@ JobResult check(const Job& job, BackendId backend = BackendId::kSim) {
 }
 
 // The mode must pass without the promise, and its witness must replay.
-Finding expect_broken_promise(const std::string& mode, const std::string& key, FindingKind kind) {
-  EXPECT_EQ(check(job_for(mode, "")).status, Status::kPass);
+Finding expect_broken_promise(const std::string& mode, const std::string& key, FindingKind kind,
+                              BackendId backend = BackendId::kSim) {
+  EXPECT_EQ(check(job_for(mode, ""), backend).status, Status::kPass);
   const Job job = job_for(mode, key);
-  const JobResult result = check(job);
+  const JobResult result = check(job, backend);
   EXPECT_EQ(result.status, Status::kFail) << result.message;
   if (result.findings.empty()) return {};
   const Finding& finding = result.findings[0];
   EXPECT_EQ(name_of(finding.kind), name_of(kind)) << finding.message;
-  EXPECT_EQ(replay_finding(job, finding, BackendId::kSim, test_context()).status, Status::kFail);
+  EXPECT_EQ(replay_finding(job, finding, backend, test_context(backend == BackendId::kGpu)).status, Status::kFail);
   return finding;
 }
 
@@ -87,11 +88,27 @@ TEST(Serving, APromiseThatNoCaseCouldTestIsNoPass) {
   EXPECT_THAT(result.message, HasSubstr("`batch_invariant` was not tested"));
 }
 
-TEST(Serving, AGpuAloneComparesBatchesButDoesNotPassAGraph) {
+TEST(Serving, AGpuAloneComparesBatchesButHasNoSecondDevice) {
   NEED("gpu");
   EXPECT_EQ(check(job_for("kCorrect", kBatch), BackendId::kGpu).status, Status::kPass);
   EXPECT_EQ(check(job_for("kSplitsSmallBatches", kBatch), BackendId::kGpu).status, Status::kFail);
-  EXPECT_THAT(check(job_for("kCorrect", kGraph), BackendId::kGpu).message, HasSubstr("`graph` was not tested"));
+  EXPECT_THAT(check(job_for("kCorrect", kDevices), BackendId::kGpu).message, HasSubstr("`devices` was not tested"));
+}
+
+TEST(Serving, AGpuReplaysACorrectLauncher) {
+  NEED("gpu");
+  const JobResult result = check(job_for("kCorrect", kGraph), BackendId::kGpu);
+  EXPECT_EQ(result.status, Status::kPass) << (result.findings.empty() ? result.message : result.findings[0].message);
+  EXPECT_THAT(result.coverage.features, Contains(Field(&Named<int64_t>::name, std::string(kReplayedFeature))));
+}
+
+TEST(Serving, AGpuFindsWhatCannotBeCapturedOrReplayed) {
+  NEED("gpu");
+  EXPECT_THAT(expect_broken_promise("kSynchronizes", kGraph, FindingKind::kLaunchError, BackendId::kGpu).message,
+              HasSubstr("cannot be captured"));
+  EXPECT_THAT(
+      expect_broken_promise("kCountsCallsOnTheHost", kGraph, FindingKind::kWrongValue, BackendId::kGpu).conditions,
+      Contains(HasSubstr("graph")));
 }
 
 }  // namespace

@@ -40,8 +40,8 @@ struct BackendTraits {
 
   // Whether it runs only some blocks of a sampled case, and checks only their addresses.
   bool samples_blocks = false;
-  // Whether it can replay a call from a graph, and has two devices (Serving in core/case/case.h).
-  bool tests_serving = false;
+  // Whether a case's tensors can be on another device than the current one (Serving in core/case/case.h).
+  bool has_two_devices = false;
 
   int confirming_runs = 2;  // of a new witness
   int replay_runs = 2;      // of a stored witness that failed every time

@@ -85,10 +85,10 @@ Doubt search(std::span<const Testbed> testbeds, const RunOptions& options, const
   // No other back end can clear a failure that was not confirmed.
   const auto unexplained = std::ranges::find_if(searches, &Search::saw_unexplained_failure);
   if (Doubt doubt = unexplained != searches.end() ? unexplained->doubt() : searches.back().doubt()) return doubt;
-  const bool tests_serving = std::ranges::any_of(testbeds, [&](const Testbed& testbed) {
-    return testbed.traits().tests_serving && !left_out.contains(testbed.traits().id);
+  const bool has_two_devices = std::ranges::any_of(testbeds, [&](const Testbed& testbed) {
+    return testbed.traits().has_two_devices && !left_out.contains(testbed.traits().id);
   });
-  if (Doubt doubt = doubt_about_promises(job, result.coverage, tests_serving)) return doubt;
+  if (Doubt doubt = doubt_about_promises(job, result.coverage, has_two_devices)) return doubt;
   // A fault there costs the simulator nothing, and a GPU its context.
   const Search& looker = with_checkers != nullptr ? *with_checkers : searches.back();
   if (options.shard == 0 && result.findings.empty())

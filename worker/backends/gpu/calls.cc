@@ -35,7 +35,8 @@ void GpuCalls::issue(CaseFrame& frame, std::span<const CUdeviceptr> images, Issu
     tensors[i] = reinterpret_cast<void*>(images[tensor.buffer] + (tensor.at - frame.buffers[tensor.buffer].image_at));
   }
   const KernelModule& module = modules_.at(frame.variant);
-  const Provocation provocation = provocation_of(frame.schedule);
+  // Holding a stream up would spoil a capture.
+  const Provocation provocation = frame.serving.is_replayed ? Provocation::kNone : provocation_of(frame.schedule);
   if (provocation == Provocation::kDelays) {
     device_.store_for_job(reinterpret_cast<CUdeviceptr>(module.delay_seed()),
                           static_cast<uint32_t>(seed_of(frame.schedule)));

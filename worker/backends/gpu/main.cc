@@ -34,6 +34,7 @@ class GpuExecutor {
     if (!calls_.load_for_cases(batch)) return finished(Reply::kSpent);
     const std::optional<gpu::Pin> pin_for_batch = pin_images(batch);
     try {
+      if (batch.cases[0].serving.is_replayed) return finished(run_replayed(device_, calls_, batch));
       if (batch.back_to_back) return run_back_to_back(device_, calls_, batch);
       return finished((batch.sample.is_in_use ? run_sampled : run_whole)(device_, calls_, batch));
     } catch (const gpu::DriverError& error) {

@@ -1,24 +1,9 @@
-#include <thread>
-
 #include "core/base/clock.h"
+#include "worker/backends/gpu/free_memory.h"
 #include "worker/backends/gpu/runs.h"
 
 namespace warpcheck::executor {
 namespace {
-
-// Other runs may share the GPU. Their huge cases free their memory quickly, so a short wait is worth it.
-constexpr size_t kBytesLeftToOthers = size_t{2} << 30;
-constexpr Seconds kMemoryWait{3};
-
-bool wait_for_memory(std::span<const BufferFrame> buffers) {
-  size_t needed = kBytesLeftToOthers;
-  for (const BufferFrame& buffer : buffers) needed += buffer.image_bytes;
-  for (const Clock::time_point deadline = after(kMemoryWait); gpu::Device::free_bytes() < needed;) {
-    if (Clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  return true;
-}
 
 void scan(gpu::Device& device, gpu::Lease& lease, std::span<const gpu::TiledImage> images, Sample& sample) {
   std::vector<gpu::ScanResult> results(images.size());
@@ -56,7 +41,9 @@ void fetch_granules(gpu::Device& device, gpu::Lease& lease, std::span<const gpu:
 Reply run_sampled(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   CaseFrame& frame = batch.cases[0];
   const std::span buffers = std::span(frame.buffers).first(frame.buffer_count);
-  if (!wait_for_memory(buffers)) {
+  size_t needed = 0;
+  for (const BufferFrame& buffer : buffers) needed += buffer.image_bytes;
+  if (!gpu::wait_for_memory(needed)) {
     frame.report.end(Ending::kSkipped, "out of GPU memory");
     return Reply::kReady;
   }

@@ -1,4 +1,4 @@
-// The three ways to run a batch on the GPU. Its modules must be loaded already. Each may throw gpu::DriverError.
+// The ways to run a batch on the GPU. Its modules must be loaded already. Each may throw gpu::DriverError.
 #pragma once
 
 #include "worker/backends/executor/serve.h"
@@ -15,5 +15,8 @@ Finish run_back_to_back(gpu::Device& device, GpuCalls& calls, Batch& batch);
 
 // The one case of a sampled batch is expanded and inspected on the device, and only the wanted granules come back.
 Reply run_sampled(gpu::Device& device, GpuCalls& calls, Batch& batch);
+
+// The batch's one case is captured in a graph and replayed, as executor/replay.h describes.
+Reply run_replayed(gpu::Device& device, GpuCalls& calls, Batch& batch);
 
 }  // namespace warpcheck::executor

@@ -1,6 +1,7 @@
 #include "worker/backends/gpu/scratch.h"
 
 #include "core/case/stray_writes.h"
+#include "worker/backends/gpu/capture.h"
 
 namespace warpcheck::executor {
 namespace {
@@ -16,6 +17,7 @@ void* GpuScratch::allocate(const ScratchRequest& request) {
   if (bytes > kMostBytes) throw ScratchRefused();
   const size_t total = (bytes + kAlign - 1) / kAlign * kAlign + 2 * kRedZone;
   try {
+    const gpu::RelaxedCapture relaxed;
     const gpu::Region region = lease_.acquire(total);
     device_.fill(region.end() - total, request.poison_word, total);
     device_.finish_transfers();

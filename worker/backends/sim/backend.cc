@@ -37,7 +37,7 @@ class SimulatorBackend : public Backend {
                         .follows_schedule = true,
                         .has_checkers = true,
                         .samples_blocks = true,
-                        .tests_serving = true};
+                        .has_two_devices = true};
 };
 
 }  // namespace

@@ -78,6 +78,8 @@ void BatchRun::perform(Task task) {
       states_[i].is_open = !out_of_time && assignment_.is_wanted(plan_.entries[i].position);
     std::erase_if(pending, [&](size_t i) { return !is_open(i); });
     if (pending.empty()) return;
+    // What a call in between does to a graph depends on what the process has allocated so far.
+    if (task == Task::kRun && purpose(size() - 1) == CallPurpose::kBetween) supervisor.retire_when_idle();
     for (size_t i = 0; i < size(); ++i) {
       batch_.cases[i].selected = std::ranges::binary_search(pending, i);
       if (batch_.cases[i].selected) batch_.cases[i].report.reset();

@@ -59,8 +59,8 @@ std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& siz
   bool last_is_open = false;  // it may take more cases
   for (size_t i = 0; i < assignment.cases.size() && assignment.is_wanted(i); ++i) {
     const Case& test_case = assignment.cases[i];
-    if (test_case.serving != Serving() && !testbed.traits().tests_serving) {
-      assignment.deliver(i, {.skipped = "only the simulator replays a graph or has a second device"});
+    if (test_case.serving.tensors_device + test_case.serving.current_device > 0 && !testbed.traits().has_two_devices) {
+      assignment.deliver(i, {.skipped = "only the simulator has a second device"});
       continue;
     }
     BatchEntry entry{.position = i};

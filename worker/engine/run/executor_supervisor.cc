@@ -40,6 +40,12 @@ void ExecutorSupervisor::retire() {
   end_process(std::move(child_));
 }
 
+void ExecutorSupervisor::retire_when_idle() {
+  std::unique_lock lock(mutex_);
+  in_flight_changed_.wait(lock, [&] { return in_flight_.empty(); });
+  retire();
+}
+
 // The process stops touching the slots at once. One that is slow to start is also slow to exit, so nothing waits for
 // it.
 void ExecutorSupervisor::end_process(std::unique_ptr<ExecutorProcess> child) {

@@ -52,6 +52,9 @@ class ExecutorSupervisor {
   // turn once it is sent, so that another thread can queue the next one. If the executor is lost, so are all of them.
   Response request(int slot, executor::Task task, TimeLimits limits, std::unique_lock<std::mutex>& turn);
 
+  // As `retire`, for a thread that has the turn. It first waits for the requests that other threads have in flight.
+  void retire_when_idle();
+
   // The members below must not be called while a request is in flight.
   bool is_running() const { return child_ != nullptr; }
 

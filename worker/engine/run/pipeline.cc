@@ -52,9 +52,6 @@ void Pipeline::run(const Assignment& assignment, const BatchPlan& plan) {
   // It takes over the pages of the last huge case, which are pinned already.
   if (plan.memory == kHuge)
     shared_.slots.prepare_large_images(shared_.slots.for_huge_cases(), bytes, shared_.testbed.threads);
-  // What a call in between does to a graph depends on what the process has allocated so far.
-  if (std::ranges::count(plan.entries, CallPurpose::kBetween, &BatchEntry::purpose) > 0)
-    refresh(plan.entries.front().test_case(assignment));
   BatchRun batch(shared_, thread_, reference_, assignment, plan);
   (plan.memory == kSampled ? run_sampled : run_whole)(batch);
 }

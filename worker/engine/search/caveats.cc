@@ -81,7 +81,7 @@ std::optional<std::string> doubt_about(const CaseSpace& space, const Tally& tall
   return std::nullopt;
 }
 
-std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& coverage, bool tests_serving) {
+std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& coverage, bool has_two_devices) {
   const auto lacks = [&](std::string_view feature) {
     return std::ranges::count(coverage.features, feature, &Named<int64_t>::name) == 0;
   };
@@ -90,12 +90,12 @@ std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& 
         "`batch_invariant` was not tested: no case had a part along {} that was taken and could be compared",
         job.dims[*job.batch_dim].name);
   }
-  const auto untested = [&](std::string_view key, std::string_view cause) {
-    return fmt::format("`{}` was not tested: {}", key,
-                       tests_serving ? cause : "that takes the simulator, which `--backend auto` adds to a GPU");
-  };
-  if (job.graph && lacks(kReplayedFeature)) return untested("graph", "no replay had a verdict");
-  if (job.devices > 1 && lacks(kOtherDeviceFeature)) return untested("devices", "no case on another one had a verdict");
+  if (job.graph && lacks(kReplayedFeature)) return "`graph` was not tested: no replay had a verdict";
+  if (job.devices > 1 && lacks(kOtherDeviceFeature)) {
+    return fmt::format("`devices` was not tested: {}",
+                       has_two_devices ? "no case on another one had a verdict"
+                                       : "that takes the simulator, which `--backend auto` adds to a GPU");
+  }
   return std::nullopt;
 }
 
@@ -128,6 +128,8 @@ std::vector<std::string> notes_on_gaps(const CaseSpace& space, const Tally& tall
     notes.push_back(fmt::format("the simulator ran only some blocks of each huge case, and checked {}",
                                 tally.has_unjudged_huge_case() ? "their addresses, but not always their values"
                                                                : "only their addresses and values"));
+  } else if (tally.sampled() > 0 && space.job().python) {
+    notes.emplace_back("huge cases were checked for traps, stray writes and unwritten results, but not for values");
   } else if (tally.has_unjudged_huge_case() && space.job().reference.judges_values()) {
     notes.emplace_back(
         "some huge cases were checked only for traps and stray writes; their values are judged if `each` splits "

@@ -13,9 +13,9 @@ namespace warpcheck {
 // Why it is no pass, if it is not.
 std::optional<std::string> doubt_about(const CaseSpace& space, const Tally& tally);
 
-// The same for a promise about serving. `coverage` is that of all back ends, and `tests_serving` whether any of them
-// does.
-std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& coverage, bool tests_serving);
+// The same for a promise about serving. `coverage` is that of all back ends, and `has_two_devices` whether any of them
+// has.
+std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& coverage, bool has_two_devices);
 
 // Cases without a verdict, values of dims that were not judged, matrix choices without a case, and doubtful answers.
 std::vector<std::string> notes_on_gaps(const CaseSpace& space, const Tally& tally);

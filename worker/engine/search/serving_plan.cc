@@ -25,8 +25,7 @@ void Search::try_serving() {
       test_case = with_cancelling_values(*space_, std::move(test_case), random_of_case(options_.seed, number).next());
     });
   }
-  if (!testbed_.traits().tests_serving) return;
-  if (job.devices > 1) {
+  if (job.devices > 1 && testbed_.traits().has_two_devices) {
     try_served(kMostOnOtherDevice, kShareOfOthers, [&](Case& test_case, int64_t number) {
       const int device = number % 4 != 3 && !job.setup ? 1 : 0;
       test_case.serving = {.tensors_device = device, .current_device = 1 - device};
