@@ -126,3 +126,34 @@ def counts_in_32_bits(x):
     y = torch.empty_like(x)
     narrow_kernel[(triton.cdiv(len(x), 1024),)](x, y, len(x))
     return y
+
+
+@jit
+def wide_kernel(x, y, n, MASK: tl.constexpr):
+    at = tl.program_id(0).to(tl.int64) * 1024 + tl.arange(0, 1024)
+    tl.store(y + (at & MASK), 2 * tl.load(x + at, mask=at < n), mask=at < n)
+
+
+def counts_in_64_bits(x, mask=2**62 - 1):
+    y = torch.empty_like(x)
+    wide_kernel[(triton.cdiv(len(x), 1024),)](x, y, len(x), mask)
+    return y
+
+
+def stores_with_31_bits(x):
+    return counts_in_64_bits(x, 2**31 - 1)
+
+
+_workspaces = [torch.empty(0)]
+
+
+def keeps_its_workspaces(x):
+    if len(_workspaces[-1]) < len(x):
+        _workspaces.append(torch.empty_like(x))
+    return double_into(x, _workspaces[-1], len(x))[: len(x)].clone()
+
+
+def frees_its_workspace(x):
+    y = keeps_its_workspaces(x)
+    del _workspaces[:-1]
+    return y

@@ -17,7 +17,7 @@ from warpcheck import installation
 from . import gpu_native
 from .gpu_launches import LaunchLog, keep_cupys_ptx
 from .imports import when_imported
-from .interface import Conditions, Device, Fault, Place, Placement, Report, Result
+from .interface import Conditions, Device, Fault, Place, Placement, ReplayStep, Report, Result
 
 _log = LaunchLog()
 
@@ -90,7 +90,8 @@ class _Gpu:
         before = 0
         if host.numel() > 0:
             offset, guard = placement.offset // size * size, gpu_native.GUARDS[placement.guard]
-            before = self._native.wc_gpu_upload(name.encode(), _view_of(host), host.data_ptr(), offset, guard)
+            address, period = placement.period or (host.data_ptr(), 0)
+            before = self._native.wc_gpu_upload(name.encode(), _view_of(host), address, period, offset, guard)
         if before < 0:
             raise RuntimeError(f"CUDA error: {name} could not be put on the GPU")
         # The allocator gives the next tensor the memory that has just been filled.
@@ -108,6 +109,9 @@ class _Gpu:
         finally:
             self._native.wc_gpu_finish_call()
             torch.cuda.set_stream(self._default_stream)
+
+    def enter(self, step: ReplayStep) -> None:
+        self._native.wc_gpu_enter(step)
 
     def download(self, tensor: torch.Tensor) -> torch.Tensor:
         if not tensor.is_cuda:

@@ -7,6 +7,7 @@ the `Device`, in the process that will use it. A process has one device, and one
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
@@ -24,7 +25,7 @@ class Conditions:
     poison: int = 0xFFFFFFFF  # the 32-bit word that fresh memory repeats
     schedule: int = 0  # the simulator follows it. On a GPU it names a provocation: core/case/provocation.h
     step_limit: int = 0  # of the simulator, in warp instructions; 0 for none
-    # The rest is only ever set for the simulator.
+    # Only the simulator heeds the rest.
     tensors_device: int = 0  # of the uploads, and of the stream
     current_device: int = 0
     places: Sequence[float] = ()  # if there are any, only the blocks there run: simulator/sampling/sampler.h
@@ -36,6 +37,14 @@ class Placement:
     guard: Literal["none", "after", "before"] = "none"  # the end that is as near to unmapped memory as `offset` allows
     # In a sampled case, a large tensor is on the meta device, and repeats the bytes with this address and count.
     period: tuple[int, int] | None = None
+
+
+class ReplayStep(enum.IntEnum):
+    """What comes next in a case that is replayed from a graph. That graph ends with the case."""
+
+    CAPTURE = 0
+    CALLS_BETWEEN = 1
+    REPLAYS = 2
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,10 @@ class Device(Protocol):
         The uploads become ready on that stream, and the downloads are ordered on it alone. Every tensor that
         `function` allocates is poisoned and guarded. Its exceptions are passed on.
         """
+        ...
+
+    def enter(self, step: ReplayStep) -> None:
+        """During `call`. It is a fault for a replay to use a tensor from before the capture that has been freed."""
         ...
 
     def download(self, tensor: torch.Tensor) -> torch.Tensor:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from . import extensions, places
 from .imports import when_imported
-from .interface import Conditions, Device, Fault, Launch, Place, Placement, Report, Result, without_repeats
+from .interface import Conditions, Device, Fault, Launch, Place, Placement, ReplayStep, Report, Result, without_repeats
 from .simulator import native
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class _SimulatedDevice:
             views = memory.pack([tensor])
             if placement.period is not None:
                 self._library.wc_repeat(tensor.data_ptr(), *placement.period)
-            elif memory.is_sampling() and (host.is_meta or not self._library.wc_can_compute(memory.pack([]), views)):
+            elif memory.is_sampling() and not self._library.wc_can_compute(memory.pack([]), views):
                 memory.skip(f"{name} is not drawn, and is too large for a huge case")
             else:
                 without_repeats(memory.on_host(tensor)).copy_(without_repeats(host.detach()))
@@ -145,6 +145,9 @@ class _SimulatedDevice:
             except BaseException as error:
                 self._raised_at = places.place_of(error)
                 raise
+
+    def enter(self, step: ReplayStep) -> None:
+        """The simulator follows graphs, and the memory that they use, by itself."""
 
     def download(self, tensor: torch.Tensor) -> torch.Tensor:
         import torch

@@ -89,12 +89,18 @@ class Call:
         differentiable = {name: each.requires_grad_() for name, each in wanted.items() if each.is_floating_point()}
         return Placed(self.callee, state, self.arguments.mapped(tensors.get), tensors, differentiable)
 
+    def run_on_shapes(self) -> None:
+        """Runs it on the meta device, which is all that a reference can be shown of a sampled case."""
+        placed = self.placed(lambda _name, host, _drawn: host.to("meta"))
+        placed.run(lambda _name, result, _start: torch.ones_like(result))
+
     @property
     def gradient_values(self) -> torch.Tensor:
         return self.values.tensors[-1]
 
     def gradient_for(self, result: torch.Tensor, start: int, values: torch.Tensor) -> torch.Tensor:
         """An upstream gradient that repeats `values` from position `start`. They are a copy of `gradient_values`."""
-        positions = torch.arange(start, start + result.numel(), device=values.device) % len(values)
-        dense = values[positions].reshape(result.shape).to(result.dtype)
+        first, count = start % len(values), result.numel()
+        period = torch.cat([values[first : first + count], values[: min(first, count)]]).to(result.dtype)
+        dense = period.expand(-(-count // len(values)), -1).reshape(-1)[:count].view(result.shape)
         return cases.as_view(dense, self._entries[len(self.values.tensors) - 1]["view"])

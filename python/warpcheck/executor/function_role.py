@@ -1,6 +1,7 @@
 """Calls the user's function on a device, and leaves its results for the reference's executor."""
 
 import dataclasses
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from warpcheck.device.places import place_of
 from warpcheck.executor import autotuning, batches, cases, compilers, errors, protocol, replays, results, traits
 from warpcheck.executor.calls import Call, Placed, PrepareError
 from warpcheck.executor.protocol import Answer, Case, Stage
+from warpcheck.executor.unwritten import Unwritten
 from warpcheck.subject import Subject
 
 _SAME_DEVICE = "Expected all tensors to be on the same device"
@@ -32,10 +34,23 @@ class FunctionRole:
         self._whole: batches.WholeBatch | None = None  # the last case, whose other batches follow it
 
     def __call__(self, case: Case) -> Answer:
+        # The simulator runs only some blocks of a sampled case, so it leaves most of a result unwritten.
+        if "places" not in case or self._is_simulated or not self._subject.has_reference:
+            return self._answer(case, None)
+        unwritten = Unwritten(self._subject, case)
+        answer = self._answer(case, unwritten)
+        if answer.is_clean and unwritten.needs_another_call():
+            answer = self._answer(unwritten.case, unwritten)
+        if answer.is_clean:
+            answer.fault = unwritten.fault()
+        return answer
+
+    def _answer(self, case: Case, unwritten: Unwritten | None) -> Answer:
         autotuning.begin(case["tuning"])
         operators = traits.Operators()
         found: results.Results | None = None
         raised: BaseException | None = None
+        call_seconds = None
         is_sampled, is_other_batch = "places" in case, "other_batch" in case
         self._whole = self._whole if is_other_batch else None
         conditions = Conditions(case["poison"], case["schedule"], case["step_limit"], *case["devices"])
@@ -43,7 +58,10 @@ class FunctionRole:
         try:
             with protocol.stage(Stage.USERS):
                 call = Call(self._subject, "function", case)
-                found = self._run(case, call, operators)
+                if is_sampled:
+                    call_seconds = self._run_sampled(call, unwritten)
+                else:
+                    found = self._run(case, call, operators)
         except BaseException as error:
             raised = error
         # The kernels may still be running.
@@ -55,18 +73,24 @@ class FunctionRole:
             tunings=autotuning.tunings(),
             trace=report.trace,
             notes=report.notes,
-            is_spent=report.is_spent,
+            call_seconds=call_seconds,
+            # An exception keeps the tensors of a huge case until this process's next one.
+            is_spent=report.is_spent or (is_sampled and raised is not None),
         )
         problem: Fault | str | None = report.fault
         if problem is None and isinstance(raised, PrepareError):
             is_plain = not is_sampled and not is_other_batch
             problem = _of_prepare(raised) if is_plain else Fault("skipped", "`prepare` needs the values of a case")
+        elif problem is None and isinstance(raised, replays.CaptureError):
+            cause = raised.__cause__ or raised
+            message = f"the call cannot be captured in a graph: {errors.text_of(cause)}"
+            problem = Fault("launch-error", message, place=place_of(cause))
         elif problem is None and _SAME_DEVICE in str(raised) and len(set(case["devices"])) > 1:
             problem = Fault("wrong-device", str(raised), place=place_of(raised) if raised else Place())
         elif problem is None and raised is not None:
             problem = errors.of_function(raised, self._subject, self._is_simulated, bool(report.launches))
         # Its traceback holds this frame, and so the case's tensors.
-        raised = None
+        raised = cause = None
         if problem is None and found is not None and is_other_batch:
             problem = self._whole.compare(case, call, found) if self._whole else "the whole batch has no results"
         elif problem is None and found is not None:
@@ -88,8 +112,20 @@ class FunctionRole:
                 answer.fault = Fault("skipped", "its results take more than 2 GiB")
         return answer
 
-    def _run(self, case: Case, call: Call, operators: traits.Operators) -> results.Results | None:
-        """Its tensors are valid once the case has ended, and `changed` has every argument. A sampled case has none."""
+    def _run_sampled(self, call: Call, unwritten: Unwritten | None) -> float:
+        """Returns how many seconds the call took."""
+        run = self._place(call, call, traits.Operators())[1]
+        started = time.monotonic()
+        leaves = self._device.call(run)
+        if not self._is_simulated:
+            torch.cuda.synchronize()
+        seconds = time.monotonic() - started
+        if unwritten is not None:
+            unwritten.look_at(leaves)
+        return seconds
+
+    def _run(self, case: Case, call: Call, operators: traits.Operators) -> results.Results:
+        """Its tensors are valid once the case has ended, and `changed` has every argument."""
         device = self._device
 
         def download(leaf: Any) -> Any:
@@ -102,12 +138,10 @@ class FunctionRole:
             warm_up = warm_up if replays.can_stand_in(warm_up, call) else call
             placed, run = self._place(warm_up, call, operators)
             others = [self._place(other, other, traits.Operators())[1] for other in between]
-            leaves = device.call(lambda: replays.replay(run, placed, (warm_up, call), others))
+            leaves = device.call(lambda: replays.replay(device, run, placed, (warm_up, call), others))
         else:
             placed, run = self._place(call, call, operators)
             leaves = device.call(run)
-        if "places" in case:
-            return None
         downloaded = {name: download(leaf) for name, leaf in leaves.items()}
         return results.Results(downloaded, {name: device.download(tensor) for name, tensor in placed.tensors.items()})
 
@@ -117,6 +151,9 @@ class FunctionRole:
         """Uploads the tensors of one call and the upstream gradients of another, and gives what calls the function."""
 
         def upload(name: str, host: torch.Tensor, drawn: dict[str, Any] | None) -> torch.Tensor:
+            # `prepare` has made or changed a large tensor of a sampled case, whose values it never had.
+            if host.is_meta and (drawn is None or host._version > 0):
+                raise PrepareError(had_broadcast=False)
             if drawn is None:
                 return self._device.upload(name, host, Placement())
             period = (drawn["before"], drawn["period"]) if "period" in drawn else None

@@ -31,7 +31,12 @@ class Answer:
     notes: list[str] = field(default_factory=list)
     remarks: Sequence[str] = ()  # lines for the message of a wrong value
     trace: bytes = b""
+    call_seconds: float | None = None  # of a sampled case
     is_spent: bool = False
+
+    @property
+    def is_clean(self) -> bool:
+        return self.fault is None and self.refusal is None and not self.is_spent
 
 
 Handler = Callable[[Case], Answer]
@@ -92,6 +97,7 @@ def _report(answer: Answer) -> None:
         "refusal": answer.refusal,
         "launches": [(*launch.grid, *launch.block, launch.shared_bytes) for launch in answer.launches],
         "tunings": answer.tunings,
+        "call_seconds": answer.call_seconds,
         "outputs": "\n".join(answer.outputs),
         "notes": "\n".join(answer.notes),
         "remarks": "\n".join(answer.remarks),

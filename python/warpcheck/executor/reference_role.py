@@ -55,9 +55,7 @@ class ReferenceRole:
     def _try_domain(self, case: Case) -> Answer:
         with contextlib.suppress(reference.Unsupported), judging.running_reference():
             if "places" in case:
-                # Of a sampled case, it can be shown only the shapes.
-                placed = Call(self._subject, "reference", case).placed(lambda _name, host, _drawn: host.to("meta"))
-                placed.run(lambda _name, result, _start: torch.empty_like(result))
+                Call(self._subject, "reference", case).run_on_shapes()
             else:
                 Expectation(self._subject, case, 0, False)
         return Answer()

@@ -7,8 +7,12 @@ from typing import Any
 import torch
 
 from warpcheck import trees
-from warpcheck.device.interface import without_repeats
+from warpcheck.device.interface import Device, ReplayStep, without_repeats
 from warpcheck.executor.calls import Call, Placed
+
+
+class CaptureError(Exception):
+    """Its cause is what a call raised during the capture, although the same call had just succeeded."""
 
 
 def can_stand_in(warm_up: Call, call: Call) -> bool:
@@ -30,12 +34,7 @@ def _load(placed: Placed, call: Call) -> None:
             without_repeats(tensor.data).copy_(without_repeats(hosts[name]))
 
 
-def replay(
-    run: Callable[[], dict[str, Any]], placed: Placed, inputs: Sequence[Call], between: Sequence[Callable[[], Any]]
-) -> dict[str, Any]:
-    """`run` calls the function on the tensors of `placed`. Gives the results of a replay with each of `inputs`."""
-    run()
-    torch.cuda.synchronize()
+def _capture(run: Callable[[], dict[str, Any]]) -> tuple[torch.cuda.CUDAGraph, dict[str, Any]]:
     graph = torch.cuda.CUDAGraph()
     graph.capture_begin()
     try:
@@ -45,11 +44,34 @@ def replay(
             graph.capture_end()
         raise
     graph.capture_end()
+    return graph, leaves
+
+
+def replay(
+    device: Device,
+    run: Callable[[], dict[str, Any]],
+    placed: Placed,
+    inputs: Sequence[Call],
+    between: Sequence[Callable[[], Any]],
+) -> dict[str, Any]:
+    """`run` calls the function on the tensors of `placed`. Gives the results of a replay with each of `inputs`."""
+    run()
+    torch.cuda.synchronize()
+    device.enter(ReplayStep.CAPTURE)
+    try:
+        graph, leaves = _capture(run)
+    except RuntimeError as error:
+        # PyTorch refuses some calls itself, before CUDA can.
+        if "captur" in str(error).lower():
+            raise CaptureError from error
+        raise
+    device.enter(ReplayStep.CALLS_BETWEEN)
     for other in between:
         # It may be turned down. The device keeps any fault that it meets.
         with contextlib.suppress(Exception):
             other()
         torch.cuda.synchronize()
+    device.enter(ReplayStep.REPLAYS)
     for call in inputs:
         _load(placed, call)
         graph.replay()

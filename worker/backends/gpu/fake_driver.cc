@@ -221,6 +221,11 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+  std::memcpy(pointer(to), pointer(from), bytes);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream) {
   std::fill_n(static_cast<unsigned*>(pointer(to)), count, word);
   return CUDA_SUCCESS;

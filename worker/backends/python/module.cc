@@ -183,7 +183,9 @@ void wc_report(const char* json, const void* trace, size_t trace_bytes, bool spe
   Report& report = current_frame().report;
   report.trace = {};
   if (trace_bytes == sizeof report.trace) std::memcpy(&report.trace, trace, trace_bytes);
-  record(Json::parse(json), report);
+  const Json answer = Json::parse(json);
+  record(answer, report);
+  if (!answer["call_seconds"].is_null()) current_batch->sample.call_seconds = answer["call_seconds"];
   is_spent = spends_process;
 }
 

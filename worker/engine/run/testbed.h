@@ -28,8 +28,8 @@ struct Testbed {
   const Variant& variant(const Case& test_case) const { return variants()[test_case.variant]; }
   const BackendTraits& traits() const { return backend->traits(); }
 
-  // Whether it can run sampled cases. A Python function can have them only where its device makes their pages.
-  bool can_sample() const { return traits().most_sampled_bytes > 0 && (!job().python || traits().samples_blocks); }
+  // Whether it can run sampled cases.
+  bool can_sample() const { return traits().most_sampled_bytes > 0; }
 };
 
 }  // namespace warpcheck

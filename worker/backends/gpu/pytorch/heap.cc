@@ -7,6 +7,8 @@
 
 #include "core/case/layout.h"
 #include "core/case/stray_writes.h"
+#include "worker/backends/gpu/capture.h"
+#include "worker/backends/gpu/free_memory.h"
 
 namespace warpcheck::gpu {
 namespace {
@@ -19,6 +21,12 @@ constexpr size_t kWidestRedZone = 16384;
 constexpr size_t kMostFreedBlocks = 128;
 constexpr size_t kMostFreedBytes = size_t{1} << 30;
 
+// Only a huge case has a larger tensor.
+constexpr size_t kLargestUsualBytes = size_t{1} << 30;
+
+// A graph that writes a freed tensor is likely to write its start.
+constexpr size_t kInspectedOfSealed = size_t{1} << 20;
+
 // Of the tensors that outlive their case, such as caches and parameters, only the newest are inspected again.
 constexpr size_t kMostKeptInspected = 64;
 
@@ -26,21 +34,6 @@ constexpr const char* kAllocatedName = "a tensor that the function allocated";
 
 constexpr uint64_t align_down(uint64_t value, uint64_t unit) { return value / unit * unit; }
 constexpr uint64_t align_up(uint64_t value, uint64_t unit) { return align_down(value + unit - 1, unit); }
-
-// Lets this thread allocate and wait while a graph is being captured.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { exchange(); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { exchange(); }
-
- private:
-  void exchange() { exchange_(&mode_); }
-
-  decltype(&cuThreadExchangeStreamCaptureMode) exchange_ = WARPCHECK_DRIVER_FUNCTION(cuThreadExchangeStreamCaptureMode);
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
 
 // A copy of part of a block.
 struct Zone {
@@ -54,7 +47,8 @@ struct Zone {
     const auto ignore = [&](int64_t position, int64_t bytes) {
       const int64_t first = std::max(position - at, int64_t{0});
       const int64_t end = std::min(position + bytes - at, std::ssize(copy));
-      if (first < end) write_poison(copy.subspan(first, end - first), block->poison);
+      if (first < end && block->graph_use != GraphUse::kSealed)
+        write_poison(copy.subspan(first, end - first), block->poison);
     };
     if (block->view.has_gaps()) {
       block->view.for_each_run(ignore);
@@ -78,6 +72,8 @@ struct Zone {
 };
 
 StrayWrite describe(const Block& block, int64_t at) {
+  if (block.graph_use == GraphUse::kSealed)
+    return {kAllocatedName, std::string("a replay of the graph wrote to ") + kAllocatedName + " and has since freed"};
   if (block.name.empty()) return {kAllocatedName, stray_byte(kAllocatedName, block.view.bytes(), at)};
   const int64_t size = block.view.element_bytes();
   return {block.name, stray_write(block.name, 0, block.view.bytes() / size, (at < 0 ? at - size + 1 : at) / size)};
@@ -87,17 +83,13 @@ StrayWrite describe(const Block& block, int64_t at) {
 
 CUdeviceptr Block::base() const { return align_down(data, kAlign); }
 
-bool is_capturing(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  WARPCHECK_DRIVER_FUNCTION(cuStreamIsCapturing)(stream, &status);
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 Block& Heap::place(const View& view, int offset, Guard guard) {
   const size_t bytes = align_up(offset + view.bytes(), kAlign);
   const size_t red_zone = align_up(std::clamp(bytes / 8, kLeastRedZone, kWidestRedZone), kAlign);
   const size_t before = guard == Guard::kBefore ? 0 : red_zone;
   const size_t total = before + bytes + (guard == Guard::kAfter ? 0 : red_zone);
+  if (total > kLargestUsualBytes && !wait_for_memory(total))
+    throw DriverError(CUDA_ERROR_OUT_OF_MEMORY, "allocate memory");
   auto block = std::make_unique<Block>(device_.arena(), view);
   const Region region = block->lease.acquire(total);
   block->start = guard == Guard::kBefore ? region.start : region.end() - total;
@@ -130,20 +122,42 @@ const Block& Heap::upload(std::string name, const View& view, const std::byte* h
   return block;
 }
 
+const Block& Heap::upload_repeated(std::string name, const View& view, std::span<const std::byte> period, int offset,
+                                   Guard guard) {
+  Block& block = place(view, offset, guard);
+  block.name = std::move(name);
+  poison(block);
+  const auto bytes = static_cast<size_t>(view.bytes());
+  size_t done = std::min(period.size(), bytes);
+  check(driver().cuMemcpyHtoDAsync(block.data, period.data(), done, stream_), "receive data");
+  for (; done < bytes; done *= 2) {
+    check(WARPCHECK_DRIVER_FUNCTION(cuMemcpyDtoDAsync)(block.data + done, block.data, std::min(done, bytes - done),
+                                                       stream_),
+          "fill a huge tensor");
+  }
+  check(driver().cuStreamSynchronize(stream_), "fill a huge tensor");
+  return block;
+}
+
+// Correct code may write a new tensor on any stream without waiting for another, so the host waits for the poison.
+void Heap::poison(const Block& block) {
+  check(driver().cuMemsetD32Async(block.start, block.poison, (block.end - block.start) / sizeof block.poison, stream_),
+        "poison memory");
+  check(driver().cuStreamSynchronize(stream_), "poison memory");
+}
+
 CUdeviceptr Heap::allocate(size_t bytes, CUstream stream) {
   const RelaxedCapture relaxed;
   const bool is_in_graph = is_capturing(stream);
-  if (!is_in_graph) {
+  // During the case's capture, `stream` may be one that has not joined it yet. The host cannot wait for the GPU then.
+  if (!is_in_graph && !is_case_capturing_) {
     if (freed_.size() > kMostFreedBlocks || freed_bytes_ > kMostFreedBytes) make_room();
     overwrite_freed(bytes, stream);
   }
   Block& block = place(View(static_cast<int64_t>(bytes), {}, {}), 0, guard_);
-  block.is_in_graph = is_in_graph;
+  block.graph_use = is_case_capturing_ ? GraphUse::kOfCase : is_in_graph ? GraphUse::kOfUser : GraphUse::kNone;
   block.only_stream = stream;
-  // Correct code may write the tensor on another stream without waiting for `stream`, so the poison cannot go there.
-  check(driver().cuMemsetD32Async(block.start, poison_, (block.end - block.start) / sizeof poison_, stream_),
-        "poison memory");
-  check(driver().cuStreamSynchronize(stream_), "poison memory");
+  poison(block);
   return block.base();
 }
 
@@ -158,21 +172,40 @@ void Heap::overwrite_freed(size_t bytes, CUstream stream) {
   }
 }
 
-void Heap::make_room() {
+void Heap::inspect_freed() {
   check(Device::synchronize(), "finish its work");
   std::vector<const Block*> blocks;
   blocks.reserve(freed_.size());
   for (const std::unique_ptr<Block>& block : freed_) blocks.push_back(block.get());
   inspect(blocks);
-  recycle();
 }
 
-// A graph may be replayed at any time, so its memory is never used again.
+void Heap::make_room() {
+  inspect_freed();
+  freed_.clear();
+  freed_bytes_ = 0;
+}
+
+void Heap::seal_freed() {
+  inspect_freed();
+  for (std::unique_ptr<Block>& block : freed_) {
+    poison(*block);
+    block->graph_use = GraphUse::kSealed;
+    freed_in_graph_.push_back(std::move(block));
+  }
+  freed_.clear();
+  freed_bytes_ = 0;
+}
+
 void Heap::release(CUdeviceptr base) {
   const auto found = live_.find(base);
-  if (found == live_.end() || found->second->is_in_graph) return;
-  freed_bytes_ += found->second->view.bytes();
-  freed_.push_back(std::move(found->second));
+  if (found == live_.end() || found->second->graph_use == GraphUse::kOfUser) return;
+  if (found->second->graph_use == GraphUse::kOfCase) {
+    freed_in_graph_.push_back(std::move(found->second));
+  } else {
+    freed_bytes_ += found->second->view.bytes();
+    freed_.push_back(std::move(found->second));
+  }
   live_.erase(found);
 }
 
@@ -182,9 +215,10 @@ void Heap::share(CUdeviceptr base) {
 
 std::optional<StrayWrite> Heap::inspect() {
   std::vector<const Block*> blocks;
-  blocks.reserve(live_.size() + freed_.size());
+  blocks.reserve(live_.size() + freed_.size() + freed_in_graph_.size());
   for (const std::unique_ptr<Block>& block : live_ | std::views::values) blocks.push_back(block.get());
   for (const std::unique_ptr<Block>& block : freed_) blocks.push_back(block.get());
+  for (const std::unique_ptr<Block>& block : freed_in_graph_) blocks.push_back(block.get());
   std::ranges::sort(blocks, {}, &Block::serial);
   const size_t kept = std::ranges::lower_bound(blocks, inspected_, {}, &Block::serial) - blocks.begin();
   inspected_ = serial_;
@@ -199,7 +233,9 @@ void Heap::inspect(std::span<const Block* const> blocks) {
     const auto fetch = [&](CUdeviceptr start, CUdeviceptr end) {
       zones.push_back({block, start, zones_.fetch(start, end - start)});
     };
-    if (block->view.has_gaps()) {
+    if (block->graph_use == GraphUse::kSealed) {
+      fetch(block->start, std::min<CUdeviceptr>(block->end, block->start + kInspectedOfSealed));
+    } else if (block->view.has_gaps()) {
       fetch(block->start, block->end);
     } else {
       fetch(block->start, align_up(block->data, kStagingAlign));
@@ -218,6 +254,7 @@ void Heap::inspect(std::span<const Block* const> blocks) {
 }
 
 void Heap::recycle() {
+  freed_in_graph_.clear();
   freed_.clear();
   freed_bytes_ = 0;
 }

@@ -62,6 +62,36 @@ TEST_F(GuardedHeap, PlacesAGuardedUploadAgainstUnmappedMemory) {
   EXPECT_EQ(stray_write(), "");
 }
 
+TEST_F(GuardedHeap, RepeatsAPeriodToTheEndOfAnUpload) {
+  const View view(sizeof(uint32_t), std::array<int64_t, 1>{14}, std::array<int64_t, 1>{1});
+  uint32_t* x =
+      words_at(heap.upload_repeated("x", view, std::as_bytes(std::span(host).first(3)), 4, Guard::kNone).data);
+  EXPECT_THAT(std::vector(x - 1, x + 15), ElementsAre(kPoison, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, kPoison));
+  x[14] = 0;
+  EXPECT_EQ(stray_write(), "wrote to x + 14, just past the end of its 14 elements");
+}
+
+TEST_F(GuardedHeap, LetsAReplayUseOnlyWhatWasLiveOrAllocatedInItsCapture) {
+  const CUdeviceptr workspace = heap.allocate(64, nullptr);
+  heap.set_case_capturing(true);
+  const CUdeviceptr temporary = heap.allocate(64, nullptr);
+  heap.release(temporary);
+  heap.set_case_capturing(false);
+  *words_at(workspace) = 1;
+  heap.release(workspace);
+  heap.seal_freed();
+  EXPECT_EQ(*words_at(workspace), kPoison);
+  *words_at(temporary) = 1;
+  EXPECT_EQ(stray_write(), "");
+  *words_at(workspace) = 1;
+  EXPECT_THAT(stray_write(), testing::HasSubstr("has since freed"));
+
+  const size_t free_bytes = Device::free_bytes();
+  heap.recycle();
+  for (int i = 0; i < 2; ++i) heap.allocate(64, nullptr);
+  EXPECT_EQ(Device::free_bytes(), free_bytes);
+}
+
 TEST_F(GuardedHeap, NamesAStrayWriteOnceAndKeepsTheElements) {
   uint32_t* padded = words_at(upload(4, 4));
   uint32_t* dense = words_at(upload(3, 4));

@@ -59,11 +59,12 @@ const char* wc_gpu_open() try {
 
 CUstream wc_gpu_begin(uint32_t poison, uint64_t schedule) { return session().begin(poison, schedule); }
 
-int wc_gpu_upload(const char* name, const int64_t* view, const std::byte* host, int offset, int guard) {
-  return session().upload(name, view_of(view), host, offset, static_cast<Guard>(guard));
+int wc_gpu_upload(const char* name, const int64_t* view, const std::byte* host, size_t period, int offset, int guard) {
+  return session().upload(name, view_of(view), host, period, offset, static_cast<Guard>(guard));
 }
 
 void wc_gpu_start_call() { session().start_call(); }
+void wc_gpu_enter(int step) { session().enter(static_cast<ReplayStep>(step)); }
 void wc_gpu_finish_call() { session().finish_call(); }
 
 void wc_gpu_download(const int64_t* view, CUdeviceptr from, std::byte* to) {

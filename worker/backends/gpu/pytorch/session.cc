@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "worker/backends/gpu/capture.h"
 #include "worker/backends/gpu/errors.h"
 #include "worker/backends/gpu/pytorch/cupti.h"
 #include "worker/backends/gpu/pytorch/libraries.h"
@@ -87,17 +88,19 @@ CUstream Session::begin(uint32_t poison, uint64_t schedule) {
     heap_.recycle();
     heap_.set_poison(poison);
     heap_.set_guard(Guard::kNone);
+    heap_.set_case_capturing(false);
   });
   return stream;
 }
 
-int Session::upload(std::string name, const View& view, const std::byte* host, int offset, Guard guard) {
+int Session::upload(std::string name, const View& view, const std::byte* host, size_t period, int offset, Guard guard) {
   int before = -1;
   attempt([&] {
-    const Block& block = heap_.upload(std::move(name), view, host, offset, guard, uploads_);
+    const Block& block = period > 0 ? heap_.upload_repeated(std::move(name), view, {host, period}, offset, guard)
+                                    : heap_.upload(std::move(name), view, host, offset, guard, uploads_);
     uploads_.start(case_.is_in_call ? own_stream_ : device_.job_stream());
     if (case_.is_in_call) check(driver().cuStreamSynchronize(own_stream_), "receive data");
-    case_.uploads.push_back({block.start, block.end - block.start});
+    if (period == 0) case_.uploads.push_back({block.start, block.end - block.start});
     // The function's own tensors lie against unmapped memory at the same end as the first input that does.
     if (guard != Guard::kNone && !std::exchange(case_.has_guard, true)) heap_.set_guard(guard);
     uploaded_ = block.base();
@@ -130,6 +133,13 @@ void Session::deliver_late() {
   device_.stall(case_.stream, kLongStallCycles);
   uploads_.rewind();
   uploads_.start(case_.stream);
+}
+
+void Session::enter(ReplayStep step) {
+  attempt([&] {
+    heap_.set_case_capturing(step == ReplayStep::kCapture);
+    if (step == ReplayStep::kReplays) heap_.seal_freed();
+  });
 }
 
 void Session::finish_call() {
@@ -223,6 +233,8 @@ void Session::collect() {
       std::memcpy(std::exchange(download.to, download.to + bytes), download.from + position, bytes);
     });
   }
+  // The memory of a huge case must not wait for this process's next one.
+  heap_.recycle();
 }
 
 CUdeviceptr Session::allocate(size_t bytes, int device, CUstream stream) {

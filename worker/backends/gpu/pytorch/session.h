@@ -20,6 +20,9 @@ struct LaunchCallbacks {
   void (*announce)(int kernel, const LaunchShape* shape);
 };
 
+// As in python/warpcheck/device/interface.py.
+enum class ReplayStep : uint8_t { kCapture, kCallsBetween, kReplays };
+
 struct CaseEnd {
   executor::Report report{};  // pending if nothing went wrong
   bool has_trapped = false;
@@ -38,9 +41,11 @@ class Session : private LaunchListener {
   CUstream begin(uint32_t poison, uint64_t schedule);
 
   // Returns how many bytes of its storage precede the tensor, or -1 on failure. The next `allocate` gives that storage.
-  int upload(std::string name, const View& view, const std::byte* host, int offset, Guard guard);
+  // Unless `period` is 0, the tensor repeats that many bytes.
+  int upload(std::string name, const View& view, const std::byte* host, size_t period, int offset, Guard guard);
 
   void start_call();
+  void enter(ReplayStep step);
   void finish_call();
 
   // `to` gets the elements in order, during `end`.
@@ -65,7 +70,7 @@ class Session : private LaunchListener {
     uint32_t poison = 0;
     uint64_t schedule = 0;
     CUstream stream = nullptr;
-    std::vector<Region> uploads;
+    std::vector<Region> uploads;  // those that can be delivered late
     std::vector<Download> downloads;
     bool has_guard = false;
     bool is_in_call = false;
