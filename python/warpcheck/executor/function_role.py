@@ -82,15 +82,13 @@ class FunctionRole:
             is_plain = not is_sampled and not is_other_batch
             problem = _of_prepare(raised) if is_plain else Fault("skipped", "`prepare` needs the values of a case")
         elif problem is None and isinstance(raised, replays.CaptureError):
-            cause = raised.__cause__ or raised
-            message = f"the call cannot be captured in a graph: {errors.text_of(cause)}"
-            problem = Fault("launch-error", message, place=place_of(cause))
+            problem = _of_capture(raised.__cause__ or raised)
         elif problem is None and _SAME_DEVICE in str(raised) and len(set(case["devices"])) > 1:
             problem = Fault("wrong-device", str(raised), place=place_of(raised) if raised else Place())
         elif problem is None and raised is not None:
             problem = errors.of_function(raised, self._subject, self._is_simulated, bool(report.launches))
         # Its traceback holds this frame, and so the case's tensors.
-        raised = cause = None
+        raised = None
         if problem is None and found is not None and is_other_batch:
             problem = self._whole.compare(case, call, found) if self._whole else "the whole batch has no results"
         elif problem is None and found is not None:
@@ -174,3 +172,8 @@ def _of_prepare(error: PrepareError) -> Fault | str:
     if error.had_broadcast:
         return "`prepare` does not take a broadcast tensor"
     return Fault("invalid", f"`prepare` raised {errors.text_of(cause)}", place=place_of(cause))
+
+
+def _of_capture(cause: BaseException) -> Fault:
+    message = f"the call cannot be captured in a graph: {errors.text_of(cause)}"
+    return Fault("launch-error", message, place=place_of(cause))
