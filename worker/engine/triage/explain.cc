@@ -17,6 +17,7 @@ namespace warpcheck {
 namespace {
 
 constexpr size_t kMostListed = 12;
+constexpr size_t kMostExceptions = 6;
 
 // Nested like the tensor's axes.
 std::string list_text(const Shape& shape, int axis, std::span<const std::string> texts) {
@@ -41,14 +42,20 @@ std::string values_text(const TensorLayout& tensor, const Fill& fill) {
 
   std::vector<Bits> sorted = values;
   std::ranges::sort(sorted);
-  const Bits usual = sorted[sorted.size() / 2];
-  if (values.size() - std::ranges::count(values, usual) > kMostListed / 2) {
-    return fmt::format("[{}, ...] ({} in all)", fmt::join(texts, ", "), values.size());
+  // A list of the first elements would say nothing if they are all the same.
+  const bool starts_evenly = std::ranges::count(texts, texts.front()) == std::ssize(texts);
+  const auto count_unlike = [&](Bits bits) { return values.size() - std::ranges::count(values, bits); };
+  Bits usual = sorted[sorted.size() / 2];
+  if (count_unlike(usual) > kMostExceptions) {
+    if (!starts_evenly) return fmt::format("[{}, ...] ({} in all)", fmt::join(texts, ", "), values.size());
+    usual = values.front();
   }
   std::string text = "all " + format_element(tensor.type, usual);
   std::string_view separator = ", but ";
+  size_t listed = 0;
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     if (values[i] == usual) continue;
+    if (listed++ == kMostExceptions) return fmt::format("{}, and {} more", text, count_unlike(usual) - kMostExceptions);
     text += fmt::format("{}{} = {}", std::exchange(separator, ", "), index_text(tensor.shape, i),
                         format_element(tensor.type, values[i]));
   }
