@@ -1,4 +1,7 @@
 // Which cases a Search runs, and when.
+#include <algorithm>
+#include <utility>
+
 #include "generators/example.h"
 #include "generators/extremes.h"
 #include "worker/engine/search/limits.h"
@@ -13,6 +16,7 @@ constexpr int64_t kSmallCases = 200;
 constexpr int64_t kMostCasesPerClimb = 4096;
 constexpr int64_t kRoundsOfEqualSize = 12;
 constexpr int64_t kShareOfExample = 8;  // of the largest case. An example is off the clock
+constexpr int64_t kCutOfExample = 32;
 constexpr int64_t kSizesOfThresholdCase = 4;
 constexpr int kMostHugeCases = 6;
 constexpr int64_t kMostStreamCases = 96;
@@ -71,24 +75,36 @@ void Search::follow_plan() {
   if (testbed_.job().python && testbed_.job().python->must_launch && share_.is_last) require_launches();
 }
 
+// An example that is too slow or too large to get a verdict is cut down further.
 void Search::try_examples() {
-  std::vector<Case> cases;
-  for (const int variant : space_->usable_variants()) {
-    if (auto example = example_case(*space_, variant, testbed_.traits().sizes.largest / kShareOfExample))
-      cases.push_back(std::move(*example));
+  std::vector<int> waiting = space_->usable_variants();
+  int64_t most_elements = testbed_.traits().sizes.largest / kShareOfExample;
+  for (; !waiting.empty() && most_elements > 0; most_elements /= kCutOfExample) {
+    std::vector<Case> cases;
+    for (const int variant : std::exchange(waiting, {})) {
+      std::optional<Case> example = example_case(*space_, variant, most_elements);
+      if (!example) continue;
+      if (std::ranges::any_of(examples_, [&](const Trial& earlier) { return earlier.test_case == *example; })) {
+        waiting.push_back(variant);
+      } else {
+        cases.push_back(std::move(*example));
+      }
+    }
+    const auto on_trial = [&](const Trial& trial) {
+      const std::optional<Failure>& failure = trial.outcome.failure;
+      // At another size that would be a finding. Here it means that the code never worked.
+      if (failure && failure->message.starts_with(executor::kDoesNotCompile))
+        throw JobError(failure->location, failure->message);
+      learn_from_launches(trial.outcome, hints_);
+      examples_.push_back(trial);
+      if (failure ? failure->overdue : trial.outcome.skipped && !trial.outcome.refused)
+        waiting.push_back(trial.test_case.variant);
+    };
+    run_stage({.count = std::ssize(cases),
+               .case_at = [&](int64_t i) { return cases[i]; },
+               .on_trial = on_trial,
+               .is_steered = false});
   }
-  const auto on_trial = [&](const Trial& trial) {
-    const std::optional<Failure>& failure = trial.outcome.failure;
-    // At another size that would be a finding. Here it means that the code never worked.
-    if (failure && failure->message.starts_with(executor::kDoesNotCompile))
-      throw JobError(failure->location, failure->message);
-    learn_from_launches(trial.outcome, hints_);
-    examples_.push_back(trial);
-  };
-  run_stage({.count = std::ssize(cases),
-             .case_at = [&](int64_t i) { return cases[i]; },
-             .on_trial = on_trial,
-             .is_steered = false});
 }
 
 // A solution may leave some sizes to PyTorch, so the witness is the case that is most like the example.
