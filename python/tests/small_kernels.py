@@ -80,7 +80,8 @@ class Double(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx, gradient):
-        return double(gradient)
+        # It requires a gradient itself, as one does that is written over a saved input.
+        return double(gradient).requires_grad_()
 
 
 class DoubleIgnoringGradientStrides(Double):
@@ -157,3 +158,14 @@ def frees_its_workspace(x):
     y = keeps_its_workspaces(x)
     del _workspaces[:-1]
     return y
+
+
+@jit
+def misspelt_kernel(x, y, n):
+    tl.store(y, tl.lode(x))
+
+
+def never_compiles(x):
+    if len(x) > 1000:
+        raise MemoryError
+    misspelt_kernel[(1,)](x, x, len(x))

@@ -114,6 +114,11 @@ def test_pytorch_alone_is_no_pass():
         check(kernels.twice, cases=10)
 
 
+def test_a_kernel_that_never_compiles_is_invalid_though_the_example_is_too_large():
+    with pytest.raises(wc.InvalidJob, match="a kernel does not compile"):
+        check(kernels.never_compiles, inputs=(torch.ones(5000),), dims={})
+
+
 SCRIPT = """
 import torch
 import warpcheck as wc

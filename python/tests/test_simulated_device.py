@@ -10,6 +10,8 @@ import triton
 import triton.language as tl
 from warpcheck.device import simulated
 from warpcheck.device.interface import Conditions, Placement
+from warpcheck.executor import autotuning, errors
+from warpcheck.subject import Subject
 
 device = simulated.open_device()
 
@@ -301,3 +303,56 @@ def test_a_captured_graph_keeps_its_tensors():
 
     result, report = run(function, torch.ones(200))
     assert report.fault is None and result.unique().tolist() == [8]
+
+
+@triton.jit
+def reverse_in_place(x):
+    at = tl.arange(0, 128)
+    tl.store(x + 127 - at, tl.load(x + at))
+
+
+def test_advice_about_a_race_is_in_tritons_words():
+    fault = run(lambda x: reverse_in_place[(1,)](x) and x, torch.arange(128.0))[1].fault
+    assert fault.kind == "race" and "tl.debug_barrier()" in fault.message and "__sync" not in fault.message
+
+
+def test_a_result_goes_by_its_name():
+    device.begin(Conditions())
+    x = device.upload("x", torch.arange(400.0)[::2], Placement())
+    device.download(device.call(lambda: doubled(x, step=1)), "x.grad")
+    assert "reaches x.grad[1]" in device.end().fault.message
+
+
+def test_a_type_that_the_architecture_lacks_accuses_nobody():
+    error, _ = run(lambda x: doubled(x.to(torch.float8_e4m3fn)), torch.ones(8))
+    fault = errors.of_function(error, Subject(), is_simulated=True, has_launched=False)
+    assert fault.kind == "unsupported" and "fp8e4nv" in fault.message and "WARPCHECK_ARCH" in fault.message
+
+
+def test_a_gradient_that_autograd_rejects_is_no_refusal():
+    class Cut(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: doubled(x))
+        backward = staticmethod(lambda ctx, gradient: gradient[1:])
+
+    error, _ = run(lambda x: Cut.apply(x.requires_grad_()).sum().backward(), torch.ones(8))
+    fault = errors.of_function(error, Subject(), is_simulated=True, has_launched=True)
+    assert fault.kind == "crash" and "invalid gradient" in fault.message
+
+
+def test_the_case_chooses_the_config_of_a_librarys_own_autotuner(monkeypatch):
+    monkeypatch.setattr(triton.runtime.Autotuner, "run", triton.runtime.Autotuner.run)
+    monkeypatch.setattr(autotuning, "_choice", autotuning._choice)
+    autotuning.install()
+
+    class OwnTuner(triton.runtime.Autotuner):
+        def run(self, *arguments, **keywords):
+            if "key" not in self.cache:
+                pytest.fail("it would now store timings on disk")
+            return self.cache["key"].num_warps
+
+    tuner = OwnTuner(double, double.arg_names, [triton.Config({}, num_warps=n) for n in (1, 2)], [], None, None)
+    chosen = []
+    for tuning in range(4):
+        autotuning.begin(tuning)
+        chosen.append(tuner.run())
+    assert chosen == [1, 1, 2, 2]

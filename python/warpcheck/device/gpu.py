@@ -113,7 +113,7 @@ class _Gpu:
     def enter(self, step: ReplayStep) -> None:
         self._native.wc_gpu_enter(step)
 
-    def download(self, tensor: torch.Tensor) -> torch.Tensor:
+    def download(self, tensor: torch.Tensor, name: str = "result") -> torch.Tensor:
         if not tensor.is_cuda:
             return tensor.detach().clone(memory_format=torch.contiguous_format)
         if tensor.is_conj() or tensor.is_neg():

@@ -10,6 +10,7 @@ import dataclasses
 import functools
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
@@ -149,7 +150,7 @@ class _SimulatedDevice:
     def enter(self, step: ReplayStep) -> None:
         """The simulator follows graphs, and the memory that they use, by itself."""
 
-    def download(self, tensor: torch.Tensor) -> torch.Tensor:
+    def download(self, tensor: torch.Tensor, name: str = "result") -> torch.Tensor:
         import torch
 
         from .simulator import memory
@@ -158,7 +159,7 @@ class _SimulatedDevice:
         if tensor.is_cuda and tensor.numel() != 0:
             views = memory.pack([tensor])
             self._library.wc_read(b"the caller", self._stream or memory.current_stream(tensor.device), views)
-            self._library.wc_add_output(b"result", views)
+            self._library.wc_add_output(name.encode(), views)
             self._checked.append(tensor.untyped_storage())
         values = memory.on_host(tensor) if tensor.is_cuda else tensor
         return values.clone(memory_format=torch.contiguous_format).resolve_conj().resolve_neg()
@@ -181,13 +182,13 @@ class _SimulatedDevice:
             kernel, ptx = launch.kernel.decode(), self._ptx[launch.ptx]
             report.launches.append(Launch(kernel, tuple(launch.grid), tuple(launch.block), launch.shared_bytes, ptx))
         if ended.kind is not None:
-            report.fault = _fault_of(ended)
+            report.fault = _fault_of(ended, bool(report.launches) and report.launches[-1].is_triton)
             if not report.fault.place.file:
                 report.fault = dataclasses.replace(report.fault, place=stopped_at or self._raised_at or Place())
         return report
 
 
-def _fault_of(ended: native.CaseReport) -> Fault:
+def _fault_of(ended: native.CaseReport, is_triton: bool) -> Fault:
     def text(raw: bytes) -> str:
         # The simulator speaks of a job file's launcher and its `stream`.
         words = raw.decode(errors="replace").replace("`stream`", "the current stream")
@@ -196,6 +197,8 @@ def _fault_of(ended: native.CaseReport) -> Fault:
     place = places.as_written(Place(text(ended.file), ended.line))
     other = places.as_written(Place(text(ended.other_file), ended.other_line))
     message = text(ended.message)
+    if is_triton:
+        message = re.sub(r"(__syncwarp\(\) or )?__sync(warp|threads)\(\)", "tl.debug_barrier()", message)
     for old, new in ((ended.line, place.line), (ended.other_line, other.line)):
         message = message.replace(f"(line {old})", f"(line\0{new})")
     return Fault(text(ended.kind), message.replace("\0", " "), text(ended.memory), place, other, text(ended.other_role))

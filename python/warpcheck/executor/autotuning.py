@@ -49,7 +49,7 @@ def _describe(config: Any) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
-def _run(original: Callable[..., Any], tuner: Any, arguments: Any, keywords: Any) -> Any:
+def _run(original: Callable[..., Any], may_tune: bool, tuner: Any, arguments: Any, keywords: Any) -> Any:
     from triton.compiler.errors import CompileTimeAssertionFailure
     from triton.runtime.errors import OutOfResources, PTXASError
 
@@ -63,7 +63,7 @@ def _run(original: Callable[..., Any], tuner: Any, arguments: Any, keywords: Any
     seen[0] |= functools.reduce(int.__or__, bits)
     first, is_tuning = divmod(_choice.tuning, 2)
     tuner.cache_results = False
-    if is_tuning and id(tuner) not in _choice.tuned:
+    if may_tune and is_tuning and id(tuner) not in _choice.tuned:
         _choice.tuned.add(id(tuner))
         return _tune(original, tuner, offered[first % len(offered)], arguments, keywords)
     # A real autotuner passes over the configs that do not compile or do not fit.
@@ -98,5 +98,11 @@ def _tune(original: Callable[..., Any], tuner: Any, winner: Any, arguments: Any,
 def install() -> None:
     from triton.runtime.autotuner import Autotuner
 
-    original = Autotuner.run
-    Autotuner.run = lambda tuner, /, *arguments, **keywords: _run(original, tuner, arguments, keywords)
+    def take_over(kind: Any) -> None:
+        if (original := vars(kind).get("run")) is not None:
+            # A library's own way of tuning may store its timings on disk, where ours must not end up.
+            may_tune = kind is Autotuner
+            kind.run = lambda tuner, /, *arguments, **keywords: _run(original, may_tune, tuner, arguments, keywords)
+
+    take_over(Autotuner)
+    Autotuner.__init_subclass__ = classmethod(take_over)

@@ -1,6 +1,7 @@
 """Decides what an exception of the user's code means."""
 
 import pickle
+import re
 import subprocess
 import traceback
 from pathlib import Path
@@ -15,6 +16,9 @@ from warpcheck.subject import Subject
 DOES_NOT_COMPILE = "a kernel does not compile"  # kDoesNotCompile of protocol.h
 _REFUSALS = (AssertionError, ValueError, TypeError, NotImplementedError)
 _OF_CUDA = ("CUDA error", "CUDA driver", "Triton Error [CUDA]", "CUBLAS_STATUS", "CUDNN_STATUS")
+# PyTorch raises these too as a plain RuntimeError. The last two are autograd's complaints about a `backward`.
+_NEVER_MEANT = re.compile("INTERNAL ASSERT|returned an incorrect number of gradients|returned an invalid gradient")
+_OF_ARCHITECTURE = re.compile(r"type \w+ not supported in this architecture|num_ctas > 1 requires NVIDIA SM90\+")
 _MOST_QUOTED = 900
 
 
@@ -59,6 +63,15 @@ def _compile_error(error: BaseException) -> str | None:
     return None
 
 
+def _lack_of_architecture(error: BaseException | None) -> str | None:
+    """Triton's words, if it says that the kernel needs what this GPU does not have."""
+    while error is not None:
+        if found := _OF_ARCHITECTURE.search(str(error)):
+            return found[0]
+        error = error.__cause__
+    return None
+
+
 def of_loading(error: BaseException) -> tuple[str, str]:
     """Whether the user's code is "invalid" or only "unsupported" here, and why."""
     place = Place(error.filename or "", error.lineno or 0) if isinstance(error, SyntaxError) else place_of(error)
@@ -79,6 +92,9 @@ def of_function(error: BaseException, subject: Subject, is_simulated: bool, has_
         return Fault("unsupported", f"the simulator cannot run {package}, which needs a GPU ({text})", place=place)
     if _is_one_of(error, "CompileTimeAssertionFailure", "Skipped", "XFailed"):
         return with_place(error)
+    if lacked := _lack_of_architecture(error):
+        advice = "set WARPCHECK_ARCH to a later one, such as sm_90" if is_simulated else "run it on a later one"
+        return Fault("unsupported", f"a kernel needs another GPU ({lacked}); {advice}", place=place)
     if (message := _compile_error(error)) is not None:
         return Fault("crash", message, place=place)
     if _is_one_of(error, "OutOfResources") or any(words in text for words in _OF_CUDA):
@@ -96,6 +112,6 @@ def of_function(error: BaseException, subject: Subject, is_simulated: bool, has_
     if is_assertion and any(subject.is_own_verdict(frame, has_launched) for frame in list(frames)[-1:]):
         return Fault("wrong-value", f"the test fails: {str(error).strip()[:_MOST_QUOTED] or text}", place=place)
     # A failed TORCH_CHECK arrives as a plain RuntimeError.
-    if isinstance(error, _REFUSALS) or (type(error) is RuntimeError and "INTERNAL ASSERT" not in text):
+    if isinstance(error, _REFUSALS) or (type(error) is RuntimeError and not _NEVER_MEANT.search(text)):
         return with_place(error)
     return Fault("crash", f"the function raised {text}", place=place)

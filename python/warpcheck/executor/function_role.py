@@ -104,7 +104,7 @@ class FunctionRole:
                 if not cases.has_same_bits(after, call.tensors[name])
             }
             found.traits = traits.traits_of(report.launches, operators)
-            found.allows_tf32 = self._subject.allows_tf32 or traits.has_triton_kernel(report.launches)
+            found.allows_tf32 = self._subject.allows_tf32 or any(launch.is_triton for launch in report.launches)
             found.remarks = autotuning.remarks()
             if not results.store(found):
                 answer.fault = Fault("skipped", "its results take more than 2 GiB")
@@ -126,10 +126,11 @@ class FunctionRole:
         """Its tensors are valid once the case has ended, and `changed` has every argument."""
         device = self._device
 
-        def download(leaf: Any) -> Any:
-            if hasattr(leaf, "__cuda_array_interface__") and not isinstance(leaf, torch.Tensor):
+        def download(name: str, leaf: Any) -> Any:
+            # A tensor that requires a gradient raises when it is asked for this attribute.
+            if not isinstance(leaf, torch.Tensor) and hasattr(leaf, "__cuda_array_interface__"):
                 leaf = torch.as_tensor(leaf, device="cuda")
-            return device.download(leaf) if isinstance(leaf, torch.Tensor) else results.plain(leaf)
+            return device.download(leaf, name) if isinstance(leaf, torch.Tensor) else results.plain(leaf)
 
         if "before_replay" in case:
             warm_up, *between = (Call(self._subject, "function", each) for each in case["before_replay"])
@@ -140,8 +141,8 @@ class FunctionRole:
         else:
             placed, run = self._place(call, call, operators)
             leaves = device.call(run)
-        downloaded = {name: download(leaf) for name, leaf in leaves.items()}
-        return results.Results(downloaded, {name: device.download(tensor) for name, tensor in placed.tensors.items()})
+        downloaded = {name: download(name, leaf) for name, leaf in leaves.items()}
+        return results.Results(downloaded, {name: download(name, tensor) for name, tensor in placed.tensors.items()})
 
     def _place(
         self, arguments: Call, gradients: Call, operators: traits.Operators
