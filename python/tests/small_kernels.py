@@ -102,7 +102,9 @@ class Scaled(torch.nn.Module):
 
 def guards_its_device(x):
     with torch.cuda.device(x.device):
-        return double(x)
+        y = torch.empty_like(x)
+        torch.library.wrap_triton(double_kernel)[(triton.cdiv(len(x), 64),)](x, y, len(x), num_warps=2)
+        return y
 
 
 def scales_by_first(x):

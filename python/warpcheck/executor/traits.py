@@ -38,6 +38,9 @@ _MOVES = (
 class Operators(TorchDispatchMode):  # type: ignore[misc]
     """Watches the operators that a function calls between its kernels. Their code cannot be read."""
 
+    # Such as the one through which `torch.library.wrap_triton` launches a kernel.
+    supports_higher_order_operators = True
+
     def __init__(self) -> None:
         super().__init__()
         self.has_computed = False
