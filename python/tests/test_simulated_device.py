@@ -316,6 +316,26 @@ def test_advice_about_a_race_is_in_tritons_words():
     assert fault.kind == "race" and "tl.debug_barrier()" in fault.message and "__sync" not in fault.message
 
 
+@triton.jit
+def row_products(a, b, c, result, step):
+    rows, columns = tl.arange(0, 32), tl.arange(0, 16)
+    at = rows[:, None] * step + columns
+    tl.store(result + rows, tl.sum(tl.load(a + at) * tl.load(b + at), 1) + tl.load(c + rows))
+
+
+def test_threads_may_hold_copies_of_a_sum_that_are_rounded_differently():
+    def multiply(a, b, c):
+        result = torch.empty_like(c)
+        row_products[(1,)](a, b, c, result, 17)
+        return result
+
+    torch.manual_seed(0)
+    a, b, c = torch.randn(32, 17), torch.randn(32, 17), torch.randn(32)
+    result, report = run(multiply, a, b, c)
+    assert report.fault is None
+    torch.testing.assert_close(result, (a * b)[:, :16].sum(1) + c)
+
+
 def test_a_result_goes_by_its_name():
     device.begin(Conditions())
     x = device.upload("x", torch.arange(400.0)[::2], Placement())

@@ -10,6 +10,7 @@
 #include "simulator/check/conflicts.h"
 #include "simulator/check/value_uses.h"
 #include "simulator/failure.h"
+#include "simulator/ptx/ast.h"
 
 namespace warpcheck::sim {
 namespace {
@@ -71,6 +72,16 @@ auto comparer_for(const Op& store) {
                                             changes_bytes<uint64_t>};
   const unsigned parts = std::ranges::count_if(store.in, &Value::exists) - 1;
   return kComparers[std::countr_zero(store.access.bytes / parts)];
+}
+
+// Triton fixes the size of a block, and lays out all shared memory itself, in one array of this name.
+bool is_made_by_triton(const ptx::Function& function) {
+  return !function.numbers_of("reqntid").empty() &&
+         std::ranges::any_of(function.body, [](const ptx::Statement& statement) {
+           const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+           return instruction != nullptr &&
+                  std::ranges::count(instruction->operands, "global_smem", &ptx::Operand::name) != 0;
+         });
 }
 
 class RaceChecker final : public Checker {
@@ -169,6 +180,7 @@ class RaceChecker final : public Checker {
   CellPool shared_cells_;
   CachedSectors cached_;
   Conflicts conflicts_;
+  std::optional<bool> is_triton_;  // of this launch, once that has mattered
   Time launch_start_ = 0;
   Time settled_time_ = 0;           // earlier work is ordered before this launch
   std::vector<BlockState> blocks_;  // by slot
@@ -176,6 +188,7 @@ class RaceChecker final : public Checker {
 
 Interest RaceChecker::start_launch(const Launch& /*launch*/) {
   shared_cells_.reset();
+  is_triton_.reset();
   settled_time_ = launch_start_ = records_->timeline.current().start_time;
   for (const Work* other : records_->timeline.concurrent()) {
     if (other->kernel != nullptr) settled_time_ = std::min(settled_time_, other->start_time);
@@ -377,6 +390,12 @@ void RaceChecker::judge_write(Stamp earlier, const LaneAccess& current) {
                              current.op->access.bytes != 0 && *missing != Missing::kCopyWait &&
                              current.warp->launch->kernel->ops[earlier.op()].access.kind == AccessKind::kWrite;
   if (!is_store_race) return conflicts_.report(earlier, current, *missing);
+  // In one of Triton's stores, threads meet only if they hold the same element. Their copies of a sum may differ in
+  // the last bits, since each added in its own order, and any of them will do.
+  if (earlier.op() == current.stamp.op()) {
+    if (!is_triton_) is_triton_ = is_made_by_triton(*current.warp->launch->kernel->syntax);
+    if (*is_triton_) return;
+  }
   blocks_[current.access->block->slot].store_races.try_emplace(current.offset, StoreRace{earlier, current, *missing});
 }
 
