@@ -56,7 +56,10 @@ def _compile_error(error: BaseException) -> str | None:
     if _is_one_of(error, "CompilationError"):
         while _is_one_of(error.__cause__ or Exception(), "CompilationError"):
             error = error.__cause__ or error
-        return f"{DOES_NOT_COMPILE}: {str(error)[-_MOST_QUOTED:]}"
+        # Triton gives its reason last, after a dozen lines of source and a caret.
+        reason = getattr(error, "error_message", None) or ""
+        excerpt = str(error).removesuffix(reason).splitlines()[-2:]
+        return "\n".join([f"{DOES_NOT_COMPILE}: {reason[:_MOST_QUOTED]}", *excerpt])
     if "Error building extension" in str(error):
         lines = [line for line in str(error).splitlines() if "error" in line.lower() and len(line) < 400]
         return f"{DOES_NOT_COMPILE}: " + "\n".join(lines)[:_MOST_QUOTED]
