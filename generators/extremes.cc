@@ -23,14 +23,17 @@ void spread_integers(const CaseSpace& space, Case& test_case) {
   }
 }
 
-void start_indices_at_top(const CaseSpace& space, Case& test_case) {
+void start_indices_at_top(const CaseSpace& space, Case& test_case, Indices indices = Indices::kFalling) {
   const Variant& variant = space.variant(test_case);
   const std::vector<int64_t> symbols = symbol_values(variant, test_case.dims);
   for (size_t i = 0; i < test_case.tensors.size(); ++i) {
     const Tensor& tensor = space.job().tensors[i];
     if (!is_index(space.job(), tensor)) continue;
     const Domain domain = Domain::of(variant.tensor_types[i], tensor.range, symbols);
-    test_case.tensors[i].fill = {.pattern = Pattern::kRamp, .centre = domain.high, .spread = domain.low - domain.high};
+    Fill& fill = test_case.tensors[i].fill;
+    fill = {.centre = domain.high};
+    if (indices == Indices::kFalling)
+      fill = {.pattern = Pattern::kRamp, .centre = domain.high, .spread = domain.low - domain.high};
   }
 }
 
@@ -77,7 +80,8 @@ std::optional<Case> draw_grown(Draw& draw, const CaseSpace& space, int variant, 
   return test_case;
 }
 
-std::optional<Case> draw_huge(Draw& draw, const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes) {
+std::optional<Case> draw_huge(Draw& draw, const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes,
+                              Indices indices) {
   const Job& job = space.job();
   const DimSpace& dims = space.dims(variant);
   std::optional<Case> unjudged;
@@ -92,7 +96,7 @@ std::optional<Case> draw_huge(Draw& draw, const CaseSpace& space, int variant, i
     std::optional<Case> sampled = as_sampled(space, draw(space.cases_with_dims(variant, *allowed)));
     if (!sampled) continue;
     Case& test_case = *sampled;
-    start_indices_at_top(space, test_case);
+    start_indices_at_top(space, test_case, indices);
     const Layout layout = lay_out(job, space.variant(test_case), test_case);
     if (layout.bytes > most_bytes) elements = std::min(elements, dims.largest_tensor(*allowed)) / 4 * 3;
     if (layout.bytes > most_bytes || largest_bytes(layout) <= kHugeBytes) continue;
@@ -122,8 +126,9 @@ std::optional<Case> as_sampled(const CaseSpace& space, Case test_case) {
   return test_case;
 }
 
-rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes) {
-  return composite([=, &space](Draw& draw) { return draw_huge(draw, space, variant, elements, most_bytes); });
+rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes,
+                                        Indices indices) {
+  return composite([=, &space](Draw& draw) { return draw_huge(draw, space, variant, elements, most_bytes, indices); });
 }
 
 bool allows_huge_cases(const CaseSpace& space, int variant) {

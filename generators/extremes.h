@@ -20,9 +20,13 @@ rc::Gen<std::optional<Case>> grown_cases(const CaseSpace& space, int variant, in
 // The same case, to be sampled. Nothing if it is too small for that, or if its inputs cannot repeat.
 std::optional<Case> as_sampled(const CaseSpace& space, Case test_case);
 
+// Index tensors start at the top of their range. If they hold lengths, the last rows have work only if they stay there.
+enum class Indices : uint8_t { kFalling, kAllAtTop };
+
 // Sampled cases whose largest tensor is a little past `elements`, or else as large as the dims and `most_bytes` allow.
-// Index tensors start at the top of their range. A draw gives nothing unless that tensor is past 2^31 bytes.
-rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes);
+// A draw gives nothing unless that tensor is past 2^31 bytes.
+rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes,
+                                        Indices indices = Indices::kFalling);
 
 // Whether the bounds of the dims leave room for a tensor past 2^31 bytes. Bounds that were guessed promise nothing.
 bool allows_huge_cases(const CaseSpace& space, int variant);

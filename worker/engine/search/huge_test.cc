@@ -62,6 +62,26 @@ TEST_F(HugeCase, IsLegalAndALittlePastItsTargetWithinItsMemory) {
   EXPECT_FALSE(allows_huge_cases(CaseSpace(narrow, variants, {}), 0));
 }
 
+TEST_F(HugeCase, CanGiveEveryRowItsFullLength) {
+  const Job ragged = parse_job(R"(
+sources = []
+call = "f();"
+[dims]
+rows = "1..64"
+cols = "1..100000000"
+[tensors]
+lengths = { type = "i32", shape = ["rows"], range = [0, "cols"] }
+y = { type = "u8", shape = ["rows", "cols"], role = "out" }
+)",
+                               "/jobs/ragged.toml");
+  const std::vector<Variant> choices = variants_of(ragged);
+  const CaseSpace cases(ragged, choices, {});
+  const Case drawn =
+      huge_cases(cases, 0, kTwoTo31, 4 * kTwoTo31, Indices::kAllAtTop)(random_of_case(1, 0)).value().value();
+  EXPECT_EQ(drawn.tensors[0].fill.pattern, Pattern::kConstant);
+  EXPECT_EQ(drawn.tensors[0].fill.centre, drawn.dims[1]);
+}
+
 TEST_F(HugeCase, HasAShortFormThatExpandsToItsWholeImage) {
   Case test_case = with_dims({1100, 65532, 65533, 1});
   test_case.tensors[0] = {.offset = 3, .fill = {.pattern = Pattern::kUniform, .centre = 50, .spread = 50}};

@@ -204,7 +204,8 @@ void Search::try_huge_cases() {
   for (int i = 0; i < allowance(kMostHugeCases, 0.02) && !is_over() && !is_slow; ++i) {
     const int variant = variants[i / 2 * (variants.size() - 1) / (kMostHugeCases / 2 - 1)];
     if (!allows_huge_cases(*space_, variant)) continue;
-    const auto cases = huge_cases(*space_, variant, int64_t{1} << (31 + i % 2), most_bytes);
+    const Indices indices = i / 2 == 1 ? Indices::kAllAtTop : Indices::kFalling;
+    const auto cases = huge_cases(*space_, variant, int64_t{1} << (31 + i % 2), most_bytes, indices);
     const std::optional<Case> test_case = cases(random_of_case(options_.seed, -2 - i)).value();
     if (!test_case) continue;
     run_stage(
