@@ -171,3 +171,7 @@ def never_compiles(x):
     if len(x) > 1000:
         raise MemoryError
     misspelt_kernel[(1,)](x, x, len(x))
+
+
+def doubles_to_fp8(x):
+    return double_into(x, torch.empty_like(x, dtype=torch.float8_e4m3fn), len(x))

@@ -74,8 +74,25 @@ def test_each_promise_about_serving_can_be_broken():
 
 
 def test_an_offset_in_32_bits_is_found_without_a_gpu():
-    finding = finding_of(kernels.counts_in_32_bits, dims={"n": (1, 2**32)}, cases=None, time="20s")
+    def reference(x):
+        return torch.tensor([2.0])[torch.zeros(len(x), dtype=torch.int64, device="cuda")] * x
+
+    finding = finding_of(kernels.counts_in_32_bits, reference, dims={"n": (1, 2**32)}, cases=None, time="20s")
     assert finding["kind"] == "out-of-bounds" and finding["dims"]["n"] > 2**31
+    assert "before the start of x " in finding["message"]
+
+
+def test_a_newer_device_can_return_fp8_and_is_named(monkeypatch):
+    monkeypatch.setenv("WARPCHECK_ARCH", "sm_90")
+    inputs = (wc.tensor("n", range=(-100, 100), contiguous=True),)
+    result = check(kernels.doubles_to_fp8, lambda x: (2 * x).to(torch.float8_e4m3fn), inputs, cases=30)
+    assert result["arch"] == "sm_90"
+
+
+def test_huge_cases_do_not_hide_a_reference_that_takes_nothing():
+    with pytest.raises(wc.Inconclusive, match="no case was taken: the reference raised TypeError") as raised:
+        check(kernels.double, lambda: None, dims={"n": [1, 2**30]}, cases=50)
+    assert raised.value.result["coverage"]["features"]["huge"] > 0
 
 
 def test_a_crash_is_a_finding():
@@ -115,7 +132,7 @@ def test_pytorch_alone_is_no_pass():
 
 
 def test_a_kernel_that_never_compiles_is_invalid_though_the_example_is_too_large():
-    with pytest.raises(wc.InvalidJob, match="a kernel does not compile"):
+    with pytest.raises(wc.InvalidJob, match="a kernel does not compile: .*no attribute .lode"):
         check(kernels.never_compiles, inputs=(torch.ones(5000),), dims={})
 
 

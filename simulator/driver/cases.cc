@@ -87,6 +87,7 @@ void wc_begin_case(uint64_t schedule, uint32_t poison, uint64_t step_limit, int 
               .tensors_device = tensors_device,
               .current_device = tensors_device,
               .sampled_places = {places, places + place_count}});
+  if (place_count > 0) start_launch_log();
 }
 
 void wc_repeat(uint64_t address, const std::byte* period, size_t period_bytes) {

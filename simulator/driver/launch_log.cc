@@ -8,6 +8,11 @@
 #include "simulator/driver/tensors.h"
 
 namespace warpcheck::cudart {
+namespace {
+
+const LaunchLog* latest = nullptr;
+
+}  // namespace
 
 // Compilers number the parameters. For Triton's kernels, the Python package adds "$" and the name in the source.
 const LaunchLog::KernelNames& LaunchLog::names_of(const sim::Kernel& kernel) {
@@ -43,14 +48,12 @@ sim::Interest LaunchLog::start_launch(const sim::Launch& launch) {
   return sim::Interest::kNothing;
 }
 
-const LaunchLog& launch_log() {
-  static const LaunchLog* const log = [] {
-    auto made = std::make_unique<LaunchLog>();
-    const LaunchLog* result = made.get();
-    runtime().device.checkers().add(std::move(made));
-    return result;
-  }();
-  return *log;
+void start_launch_log() {
+  auto log = std::make_unique<LaunchLog>();
+  latest = log.get();
+  runtime().device.checkers().add(std::move(log));
 }
+
+const LaunchLog& launch_log() { return *latest; }
 
 }  // namespace warpcheck::cudart

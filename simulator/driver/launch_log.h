@@ -29,7 +29,9 @@ class LaunchLog final : public sim::Checker {
   std::map<const sim::Kernel*, KernelNames> names_;
 };
 
-// The device's, which the first call adds to its checkers.
+// Adds a log to the device's checkers. A sampled case retires them all, and so needs a new one.
+void start_launch_log();
+// The one that was started last.
 const LaunchLog& launch_log();
 
 }  // namespace warpcheck::cudart

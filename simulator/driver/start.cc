@@ -52,7 +52,7 @@ void wc_start(int architecture) {
   Runtime& state = runtime();
   state.model = model_of(architecture);
   state.load_module = load_registered;
-  launch_log();
+  start_launch_log();
   wc_end_case(false);
 }
 

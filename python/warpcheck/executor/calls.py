@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from warpcheck import trees
 from warpcheck.executor import cases, protocol
@@ -56,6 +57,26 @@ class Placed:
         return results | {name + GRADIENT: each for name, each in zip(self.differentiable, found, strict=True)}
 
 
+class _OnMeta(TorchDispatchMode):  # type: ignore[misc]
+    """Moves to the meta device the tensors that a reference makes or has captured, such as a mask or a table."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        keywords = keywords or {}
+        if "device" in keywords:
+            keywords = keywords | {"device": torch.device("meta")}
+        if any(isinstance(leaf, torch.Tensor) and leaf.is_meta for _name, leaf in trees.leaves(arguments, "")):
+            arguments, keywords = trees.mapped(
+                (arguments, keywords),
+                "",
+                lambda _name, leaf: leaf.to("meta") if isinstance(leaf, torch.Tensor) else leaf,
+            )
+        return operator(*arguments, **keywords)
+
+
 class Call:
     def __init__(self, subject: Subject, role: Role, case: protocol.Case) -> None:
         self.values = values = cases.values_of(case, subject)
@@ -92,7 +113,8 @@ class Call:
     def run_on_shapes(self) -> None:
         """Runs it on the meta device, which is all that a reference can be shown of a sampled case."""
         placed = self.placed(lambda _name, host, _drawn: host.to("meta"))
-        placed.run(lambda _name, result, _start: torch.ones_like(result))
+        with _OnMeta():
+            placed.run(lambda _name, result, _start: torch.ones_like(result))
 
     @property
     def gradient_values(self) -> torch.Tensor:

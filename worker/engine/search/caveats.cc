@@ -43,7 +43,9 @@ Domain domain_of(const CaseSpace& space, size_t tensor, int variant) {
 }  // namespace
 
 std::optional<std::string> doubt_about(const CaseSpace& space, const Tally& tally) {
-  if (tally.cases() == 0 && tally.skipped_by_launcher() > 0)
+  // A Python reference is not asked about a huge case that shows no fault, so it has not taken that one either.
+  const int64_t unasked = space.job().python && space.job().reference.judges_values() ? tally.sampled() : 0;
+  if (tally.cases() == unasked && tally.skipped_by_launcher() > 0)
     return space.job().python ? "no case was taken: " + a_reason_for_skips(tally) : "the launcher skipped every case";
   if (tally.skipped() - tally.skipped_by_launcher() > tally.cases())
     return "most cases have no verdict: " + a_reason_for_skips(tally);
