@@ -50,6 +50,11 @@ TEST_P(AnyBackend, KeepsFaultsInDifferentTensorsApart) {
                                    "wrong-value of z, n=25"));
 }
 
+TEST(ListedSizes, AreTriedThoughDrawnCasesAreStillSmall) {
+  FakeJob job({"wrong-y 2000 2000"}, "{ values = [3, 2000, 5000] }");
+  EXPECT_THAT(summaries(job.check({kSim}, {.cases = 20})), ElementsAre("wrong-value of y, n=2000"));
+}
+
 TEST(KeptCases, ComeFirstAndThoseThatNoLongerFitArePassedOver) {
   FakeJob found({"wrong-y 77 77"}, "77");
   const Witness kept = found.check({kSim}).findings.at(0).witness;

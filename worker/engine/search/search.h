@@ -63,6 +63,7 @@ class Search {
   void try_examples();
   void require_launches();
   void climb();
+  void try_listed_sizes();
   void try_limits();
   void try_thresholds();
   bool can_sample() const;

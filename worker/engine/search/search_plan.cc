@@ -18,12 +18,14 @@ constexpr int64_t kRoundsOfEqualSize = 12;
 constexpr int64_t kShareOfExample = 8;  // of the largest case. An example is off the clock
 constexpr int64_t kCutOfExample = 32;
 constexpr int64_t kSizesOfThresholdCase = 4;
+constexpr int kSlackBesideListedSize = 2;
 constexpr int kMostHugeCases = 6;
 constexpr int64_t kMostStreamCases = 96;
 constexpr int64_t kMostDelayedCases = 1 << 20;
 
 // Shares of the budget. Each stage ends early if its cases run out, and drawn cases get what is left.
 constexpr double kSmallShare = 0.3;
+constexpr double kListedShare = 0.1;
 constexpr double kThresholdsShare = 0.15;
 constexpr double kLimitsShare = 0.3;
 constexpr double kHugeShare = 0.2;
@@ -59,6 +61,7 @@ void Search::follow_plan() {
 
   try_serving();
   if (options_.shard == 0) {
+    try_listed_sizes();
     try_thresholds();
     if (share_.is_last) try_limits();
     if (can_sample()) try_huge_cases();
@@ -143,6 +146,28 @@ void Search::climb() {
         .count = std::min(most - done, round), .case_at = std::move(case_at), .until = until, .is_usual = true};
     if (run_stage(stage) < round) return;
   }
+}
+
+// Sizes are listed because they matter, yet drawn cases are seldom large enough for the larger ones.
+void Search::try_listed_sizes() {
+  const int variant = space_->usable_variants().front();
+  const DimSpace& dims = space_->dims(variant);
+  const std::vector<Named<Span>> judged = tally_.reach().judged();
+  std::vector<Case> cases;
+  for (int dim = 0; dim < std::ssize(judged); ++dim) {
+    if (testbed_.job().dims[dim].values.empty()) continue;
+    const DimRange range = dims.range(space_->smallest_dims(variant), dim);
+    for (int64_t rank = range.rank_of(judged[dim].value.high) + 1; rank <= range.rank_of(range.high()); ++rank) {
+      const auto stretched = stretched_cases(*space_, variant, dim, range.at(rank), kSlackBesideListedSize);
+      std::optional<Case> drawn = stretched(random_of_case(options_.seed + 3, rank)).value();
+      if (drawn && dims.elements(drawn->dims) <= testbed_.traits().sizes.largest) cases.push_back(std::move(*drawn));
+    }
+  }
+  if (cases.empty() || is_over()) return;
+  std::ranges::stable_sort(cases, {}, [&](const Case& test_case) { return dims.elements(test_case.dims); });
+  run_stage({.count = allowance(std::ssize(cases), kListedShare),
+             .case_at = [&](int64_t i) { return unprovoked(cases[i]); },
+             .until = after_share(kListedShare)});
 }
 
 void Search::try_limits() {

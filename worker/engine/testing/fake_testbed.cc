@@ -83,7 +83,7 @@ tensors.x = { type = "u8", shape = ["n"], range = [1, 100] }
 tensors.y = { type = "u8", shape = ["n"], role = "out" }
 tensors.z = { type = "u8", shape = ["n"], role = "out" }
 reference = { each = { i = "n" }, body = "y(i) = z(i) = 2 * x(i);" }
-dims.n = ')" + n + "'",
+dims.n = )" + (n.starts_with('{') ? n : "'" + n + "'"),
                     "/jobs/fake.toml")),
       faults(std::move(its_faults)) {}
 
