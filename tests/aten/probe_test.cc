@@ -27,5 +27,31 @@ TEST(StandIn, TheReasonForARefusalHasItsLineAndItsNumbers) {
   }
 }
 
+TEST(StandIn, ChecksOfArgumentsRefuseAndNameThem) {
+  const at::Tensor x = at::zeros({2, 3});
+  const at::Tensor turned = x.t();
+  const at::Tensor ids = at::zeros({2, 3}, at::kLong);
+  const at::Tensor none;
+  const at::TensorArg x_arg{x, "x", 1}, turned_arg{turned, "turned", 2}, ids_arg{ids, "ids", 3};
+  const at::TensorArg none_arg{none, "none", 4};
+  const auto refusal = [](const std::function<void()>& check) -> std::string {
+    try {
+      check();
+      return "";
+    } catch (const c10::Error& error) {
+      return error.what();
+    }
+  };
+  EXPECT_EQ(refusal([&] { at::checkAllSameType("f", {none_arg, x_arg, turned_arg}); }), "");
+  EXPECT_EQ(refusal([&] { at::checkAllSameType("f", {x_arg, turned_arg, ids_arg}); }),
+            "f expects ids to have the type of x");
+  EXPECT_EQ(refusal([&] { at::checkAllSameSize("f", {x_arg, ids_arg, turned_arg}); }),
+            "f expects turned to have the sizes [2, 3], not [3, 2]");
+  EXPECT_EQ(refusal([&] { at::checkAllContiguous("f", {none_arg, x_arg, turned_arg}); }),
+            "f expects turned to be contiguous");
+  EXPECT_EQ(refusal([&] { at::checkAllSameGPU("f", {x_arg, ids_arg}); }), "f expects ids to be on one GPU with x");
+  EXPECT_EQ(refusal([&] { at::checkDimRange("f", x_arg, 1, 2); }), "f expects x to have 1 to 1 dimensions");
+}
+
 }  // namespace
 }  // namespace warpcheck

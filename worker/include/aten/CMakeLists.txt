@@ -1,7 +1,7 @@
 # The stand-in for PyTorch's C++ interface, which jobs with `torch = true` are compiled against.
-set(headers accessors.h array_ref.h aten.h atomics.cuh bindings.h blas.h call.h call_rules.h dispatch.h errors.h factories.h
-  geometry.h indexing.h lacking.h lacking_functions.h macros.h narrow_floats.h options.h scalar_type.h shuffles.cuh storage.h streams.h tensor.h
-  tensor_base.h transfers.h views.h)
+set(headers accessors.h argument_checks.h array_ref.h aten.h atomics.cuh bindings.h blas.h call.h call_rules.h dispatch.h
+  errors.h factories.h geometry.h indexing.h lacking.h lacking_functions.h macros.h narrow_floats.h options.h
+  scalar_type.h shuffles.cuh storage.h streams.h tensor.h tensor_base.h transfers.h views.h)
 wc_job_headers(${headers})
 wc_header_library(aten SOURCES ${headers})
 

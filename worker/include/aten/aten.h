@@ -11,6 +11,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "aten/argument_checks.h"
 #include "aten/bindings.h"
 #include "aten/dispatch.h"
 #include "aten/factories.h"

@@ -30,6 +30,8 @@ inline DeviceIndex device_count() {
 }
 inline DeviceIndex current_device() { return static_cast<DeviceIndex>(wc::aten::current_device()); }
 inline void set_device(DeviceIndex index) { wc::aten::check_cuda(cudaSetDevice(index)); }
+inline cudaError_t SetDevice(DeviceIndex index) { return cudaSetDevice(index); }
+inline cudaError_t MaybeSetDevice(DeviceIndex index) { return cudaSetDevice(index); }
 inline void device_synchronize() { wc::aten::check_cuda(cudaDeviceSynchronize()); }
 
 class CUDAGuard {
@@ -115,6 +117,11 @@ C10_HOST_DEVICE Integer ceil_div(Integer a, Integer b) {
 }
 
 namespace cuda {
+
+template <class Integer>
+C10_HOST_DEVICE Integer ATenCeilDiv(Integer a, Integer b) {
+  return ceil_div(a, b);
+}
 
 inline bool is_available() { return true; }
 inline int warp_size() { return C10_WARP_SIZE; }
