@@ -43,6 +43,10 @@ std::string tidy_diagnostics(std::string_view output, std::string_view ptx) {
   static const std::regex kAssembler(R"(ptxas .*, line (\d+); (\w+)\s*: (.*))");
   static const std::regex kNoise(
       R"(\s*|\d+ errors? detected in the compilation of .*|ptxas info .*|\s+\d+ bytes stack frame.*|compilation terminated\.|Remark: .*|ptxas fatal\s*: Ptx assembly aborted.*|.*/(harness\.cu|reference\.cc): In .*)");
+  // Every module leaves the CUDA runtime undefined, so the linker's warnings would bury its errors.
+  static const std::regex kLinkerNoise(
+      R"(.*: warning: (more )?undefined references? to .*|\S*ld: .*: in function `.*|\S*ld: final link failed.*|collect2: .*)");
+  static const std::regex kLinkerError(R"(.*\): undefined reference to `(.*)')");
   static const std::regex kOurHeaders(
       R"((In file included| +) from .*|.*/share/warpcheck/include/[^ ]*( In |: note:| +required).*|.*: In (lambda|member) function.*)");
   static const std::regex kExcerpt(R"( *\d* +\|.*)");
@@ -58,13 +62,16 @@ std::string tidy_diagnostics(std::string_view output, std::string_view ptx) {
     line = std::regex_replace(line, kReal, "real");
     if (line.size() > kLongestLine) line = line.substr(0, kLongestLine) + "...";
     hiding = std::regex_match(line, kOurHeaders) || (hiding && std::regex_match(line, kExcerpt));
-    if (hiding || std::regex_match(line, kNoise)) continue;
+    if (hiding || std::regex_match(line, kNoise) || std::regex_match(line, kLinkerNoise)) continue;
     if (++count > kMostLines) continue;
     std::smatch match;
     // A header in UTF-16 gets this for each character, and then errors that make no sense.
     if (std::regex_match(line, match, kNullInFirstLine)) return match.str(1) + ": the file is UTF-16; save it as UTF-8";
     if (std::regex_match(line, match, kAssembler)) {
       line = fmt::format("{}: {}: {}", source_of(ptx, std::stoi(match[1])), match.str(2), match.str(3));
+    } else if (std::regex_match(line, match, kLinkerError)) {
+      line =
+          match.str(1) + " is used but defined nowhere; add its file to `sources`, or its object to `link` in [build]";
     } else if (std::regex_match(line, match, kFrontEnd)) {
       line = fmt::format("{}:{}: {}", match.str(1), match.str(2), match.str(3));
     }
