@@ -9,7 +9,7 @@ wc_library(learning
           learning/ties.cc learning/troubles.cc learning/usage.cc
   DEPS wc_job wc_trial)
 wc_library(drafting
-  SOURCES draft.cc job_text.cc prober.cc project.cc signature.cc try_out.cc
+  SOURCES definitions.cc draft.cc job_text.cc prober.cc project.cc signature.cc try_out.cc
   DEPS wc_draft_source wc_engine wc_learning)
 add_dependencies(wc_drafting warpcheck-probe)
 # The compiler and the simulator take nearly all of a draft's time, so optimising these would only slow the build.

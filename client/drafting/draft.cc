@@ -70,6 +70,9 @@ void leave_to_the_user(Model& model, bool is_kernel, const std::string& obstacle
   if (is_kernel) model.launch = {.grid = {"TODO", "1", "1"}, .block = {256, 1, 1}};
 }
 
+// What has been learnt so far holds for a probe that lacked a function.
+struct Relinked {};
+
 }  // namespace
 
 std::vector<std::string> Draft::todo() const {
@@ -132,10 +135,14 @@ Draft draft_job(const Request& request) {
   };
 
   const fs::path job_path = fs::absolute(request.job_path(function.name));
-  start_with({});
-  try {
+  const auto link_definition = [&](const std::string& symbol) {
+    if (project.link_definition_of(symbol, instantiation.probe_call)) throw Relinked();
+  };
+  const auto observe = [&] {
+    start_with({});
     if (instantiation.probe_call.empty()) throw Untestable("a template argument is for you to give");
-    Prober prober(project.build_probe(instantiation.probe_call), job_path.parent_path(), request.context);
+    Prober prober(project.build_probe(instantiation.probe_call), job_path.parent_path(), request.context,
+                  link_definition);
     start_with(prober.parameters());
     Hints hints = hints_for(function, file);
     const auto learn_model = [&, start = draft.model] {
@@ -143,18 +150,25 @@ Draft draft_job(const Request& request) {
     };
     draft.model = learn_model();
     draft.build = project.table();
-    if (!draft.todo().empty()) return draft;
+    if (!draft.todo().empty()) return;
     try_out(draft, request, job_path, [&](const Point& counterexample) {
       hints.counterexamples.push_back(counterexample);
       return learn_model();
     });
-  } catch (const Untestable& obstacle) {
-    if (request.context.stop.stop_requested()) throw;
-    project.follow_advice_on_torch(obstacle.what());
-    leave_to_the_user(draft.model, function.is_kernel, obstacle.what());
-    draft.build = project.table();
+  };
+  while (true) {
+    try {
+      observe();
+    } catch (const Relinked&) {
+      continue;
+    } catch (const Untestable& obstacle) {
+      if (request.context.stop.stop_requested()) throw;
+      project.follow_advice_on_torch(obstacle.what());
+      leave_to_the_user(draft.model, function.is_kernel, obstacle.what());
+      draft.build = project.table();
+    }
+    return draft;
   }
-  return draft;
 }
 
 }  // namespace warpcheck::drafting

@@ -69,11 +69,35 @@ TEST(Learning, FindsShapesTheirOrderAPitchAndRoles) {
         }
         call.write(3, call.read(3, 0) * 0);
       });
-  EXPECT_THAT(job, AllOf(HasSubstr(R"(a = { type = "f32", shape = ["m", "k"], strides = ["lda", 1] })"),
-                         HasSubstr(R"(b = { type = "f32", shape = ["k", "n"] })"),
-                         HasSubstr(R"(c = { type = "f32", shape = ["m", "n"], role = "out" })"),
-                         HasSubstr(R"(sum = { type = "f32", shape = [], role = "inout" })"),
-                         HasSubstr(R"(lda = "k..k + 16")"), HasSubstr(R"("m * n <= 1 << 30",  # GUESS)")));
+  EXPECT_THAT(
+      job, AllOf(HasSubstr(R"(a = { type = "f32", shape = ["m", "k"], strides = ["lda", 1] })"),
+                 HasSubstr(R"(b = { type = "f32", shape = ["k", "n"] })"),
+                 HasSubstr(R"(c = { type = "f32", shape = ["m", "n"], role = "out" })"),
+                 HasSubstr(R"(sum = { type = "f32", shape = [], role = "inout" })"), HasSubstr(R"(lda = "k..k + 16")"),
+                 HasSubstr(R"("m * lda <= 1 << 30",  # GUESS)"), HasSubstr(R"("m * n <= 1 << 30",  # GUESS)")));
+}
+
+TEST(Learning, FindsAPitchThatCountsBytes) {
+  const std::string job = job_of("void f(float* y, int rows, int cols, int pitch) {}", [](FakeCall& call) {
+    call.launch(1);
+    if (call.integer(1) > 1 && call.integer(3) % 4 != 0) call.fault(FindingKind::kMisaligned, "a row");
+    for (int64_t row = 0; row < call.integer(1); ++row) {
+      for (int64_t col = 0; col < call.integer(2); ++col) call.write(0, row * call.integer(3) / 4 + col);
+    }
+  });
+  EXPECT_THAT(job, AllOf(HasSubstr(R"(shape = ["rows", "cols"], strides = ["pitch_elements", 1], role = "out")"),
+                         HasSubstr(R"(pitch = "4 * pitch_elements")"),
+                         HasSubstr(R"(pitch_elements = "cols..cols + 16")"), Not(HasSubstr("TODO"))));
+}
+
+TEST(Learning, FindsThePitchOfAnAxisThatStartsAtOne) {
+  const std::string job = job_of("void f(float* y, int groups, int n, int gap) {}", [](FakeCall& call) {
+    call.launch(1);
+    for (int64_t group = 0; group < call.integer(1); ++group) {
+      for (int64_t at = 0; at < call.integer(2); ++at) call.write(0, group * call.integer(3) + at);
+    }
+  });
+  EXPECT_THAT(job, HasSubstr(R"(shape = ["groups", "n"], strides = ["gap", 1], role = "out")"));
 }
 
 TEST(Learning, StartsARangeAtZeroOnlyWhereThatWorks) {
@@ -163,6 +187,32 @@ TEST(Learning, BoundsIndicesOffsetsAndLengths) {
                             HasSubstr(R"(y = { type = "f32", shape = ["to_limit"], role = "inout" })")));
 }
 
+TEST(Learning, SortsValuesThatMustNotFallAndLetsTheLastPartBeLongest) {
+  const std::string job = job_of(
+      "// x is (n)\n// y is (parts, most)\nvoid f(const int* cuts, const float* x, int parts, int n, int most, float* "
+      "y) {}",
+      [](FakeCall& call) {
+        call.launch(1);
+        for (int64_t part = 0; part < call.integer(2); ++part) {
+          const int64_t end = part + 1 < call.integer(2) ? call.read(0, part + 1) : call.integer(3);
+          for (int64_t start = call.read(0, part), at = start; at != end; ++at) {
+            call.read(1, at);
+            call.write(5, part * call.integer(4) + at - start);
+          }
+        }
+      });
+  EXPECT_THAT(job, AllOf(HasSubstr(R"(range = [0, "n"], order = "sorted")"), HasSubstr(R"("n <= most",  # GUESS)")));
+}
+
+TEST(Learning, DoesNotExpectIndicesToCoverATensor) {
+  const Draft draft =
+      draft_of("void f(at::Tensor indices,  // [n]\n at::Tensor y)  // [slots]\n{\n;}", [](FakeCall& call) {
+        call.launch(1);
+        for (int64_t at = 0; at < call.size(0, 0); ++at) call.write(1, call.read(0, at));
+      });
+  EXPECT_EQ(draft.model.arguments[1].role, Role::kInOut);
+}
+
 TEST(Learning, FindsRanksTypesAndTiesFromChecksAndFromFootprints) {
   const std::string job = job_of(
       "at::Tensor f(at::Tensor a, at::Tensor b, at::Tensor rows, std::optional<at::Tensor> bias) { int M = a.size(0), "
@@ -215,6 +265,15 @@ TEST(Learning, TakesACommentOnlyIfItHolds) {
     copy(call, call.integer(2) * call.integer(2));
   };
   EXPECT_THAT(job_of("// x is (N)\nvoid f(const float* x, float* y, int n) {}", square),
+              HasSubstr(R"(x = { type = "f32", shape = ["n", "n"] })"));
+  const Launcher rows = [](FakeCall& call) {
+    call.launch(1);
+    for (int64_t at = 0; at < call.integer(2) * call.integer(3); ++at) call.read(0, at);
+    for (int64_t at = 0; at < call.integer(2); ++at) call.write(1, at);
+  };
+  EXPECT_THAT(job_of("// x is (R, C)\n// y is (R)\nvoid f(at::Tensor x, at::Tensor y, int rows, int cols) {}", rows),
+              AllOf(HasSubstr(R"(shape = ["rows", "cols"] })"), HasSubstr(R"(shape = ["rows"], role = "out" })")));
+  EXPECT_THAT(job_of("// x is (N, N)\n// y is (N, N)\nvoid f(at::Tensor x, at::Tensor y, int n) {}", square),
               HasSubstr(R"(x = { type = "f32", shape = ["n", "n"] })"));
 }
 

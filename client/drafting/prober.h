@@ -20,8 +20,11 @@ class Prober {
     Stopped() : std::runtime_error("stopped") {}
   };
 
+  // Gets the mangled name of a symbol that the probe needs and nothing defines. It may throw.
+  using OnUndefined = std::function<void(const std::string&)>;
+
   // The probe runs in `folder`.
-  Prober(BuiltVariant probe, std::filesystem::path folder, const EngineContext& context);
+  Prober(BuiltVariant probe, std::filesystem::path folder, const EngineContext& context, OnUndefined on_undefined);
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
   ~Prober();
@@ -30,9 +33,13 @@ class Prober {
   Observation run(const Trial& trial);
 
  private:
+  // What to tell the user, if the message is about an undefined symbol.
+  std::optional<std::string> lack_in(const std::string& message) const;
+
   BuiltVariant probe_;
   std::filesystem::path folder_;
   const EngineContext& context_;
+  OnUndefined on_undefined_;
   Descriptor memory_;
   Mailbox* mailbox_ = nullptr;
   std::array<std::unique_ptr<ExecutorProcess>, 2> processes_;  // for loose trials, and for strict ones

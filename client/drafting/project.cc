@@ -8,6 +8,7 @@
 #include <regex>
 #include <set>
 
+#include "client/drafting/definitions.h"
 #include "client/drafting/source/preprocessed.h"
 #include "core/job/compile_commands.h"
 #include "core/job/guesses.h"
@@ -25,6 +26,7 @@ namespace fs = std::filesystem;
 using Torch = BuildTable::Torch;
 
 constexpr int kMostMissingHeaders = 64;
+constexpr int kMostLinkedFiles = 16;
 constexpr int kMostFilesSearched = 200'000;
 
 bool is_file(const fs::path& path) {
@@ -97,6 +99,17 @@ std::optional<fs::path> find_include_dir(const fs::path& source, const std::stri
   return std::nullopt;
 }
 
+// Python's packages are left out, since a virtual environment has gigabytes of libraries that are not the project's.
+void add_files_below(const fs::path& folder, std::vector<fs::path>& files) {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       entry != end && std::ssize(files) < kMostFilesSearched; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == "site-packages") entry.disable_recursion_pending();
+    if (entry->is_regular_file(error)) files.push_back(entry->path());
+  }
+}
+
 std::string missing_header(std::string_view diagnostics) {
   constexpr std::string_view kStart = "fatal error: ";
   const size_t end = diagnostics.find(": No such file");
@@ -125,6 +138,13 @@ std::vector<std::string> undefined_macros(const std::string& diagnostics) {
     if (std::ranges::none_of(name, [](unsigned char c) { return std::islower(c) != 0; })) macros.push_back(name);
   }
   return macros;
+}
+
+// From CUDA 13 on, a kernel that another file defines is missed by the linker, and not only when it is called.
+std::string missing_kernel(const std::string& diagnostics) {
+  static const std::regex kHidden("hidden symbol `(\\w{1,2000})' isn't defined");
+  std::smatch match;
+  return std::regex_search(diagnostics, match, kHidden) ? match.str(1) : "";
 }
 
 // A job includes the header of each type that its tensors have, so a source need not.
@@ -287,6 +307,10 @@ BuiltVariant Project::build_probe(const std::string& call) {
       throw Untestable("the stand-in for PyTorch cannot compile it: " +
                        diagnostics.substr(start, diagnostics.find('\n', start) - start));
     }
+    if (const std::string kernel = missing_kernel(diagnostics); !kernel.empty()) {
+      if (link_definition_of(kernel, call)) return build_probe(call);
+      throw JobError(diagnostics);
+    }
     BuildTable defined = table_;
     defined.guessed_defines = undefined_macros(diagnostics);
     for (const std::string& name : defined.guessed_defines) defined.defines.push_back(name + "=16");
@@ -300,6 +324,27 @@ BuiltVariant Project::build_probe(const std::string& call) {
       throw JobError(diagnostics);
     }
   }
+}
+
+bool Project::link_definition_of(const std::string& symbol, const std::string& call) {
+  if (!sought_symbols_.insert(symbol).second || std::ssize(table_.link) >= kMostLinkedFiles) return false;
+  std::vector<fs::path> files;
+  if (const fs::path top = folders_above(source_).back(); is_checkout(top)) {
+    add_files_below(top, files);
+  } else if (!table_.compile_commands.empty()) {
+    add_files_below((job_path_.parent_path() / table_.compile_commands).parent_path(), files);
+  }
+  for (const fs::path& file : files_defining(symbol, files)) {
+    table_.link.push_back(seen_from(job_path_, file));
+    try {
+      build_probe(call);
+      return true;
+    } catch (const JobError&) {
+      // It may define what the source does too, or lack position-independent code.
+      table_.link.pop_back();
+    }
+  }
+  return false;
 }
 
 bool Project::follow_advice_on_torch(std::string_view message) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,10 @@ class Project {
   // JobError, or else Untestable if only the installed PyTorch will do.
   BuiltVariant build_probe(const std::string& call);
 
+  // Adds to `link` a file that the project's build has made, which defines the mangled `symbol` and with which the
+  // probe for `call` still builds. Returns whether there was one. A symbol is sought only once.
+  bool link_definition_of(const std::string& symbol, const std::string& call);
+
   // Takes the installed PyTorch from now on, if that is the advice in one of our messages.
   bool follow_advice_on_torch(std::string_view message);
 
@@ -64,6 +69,7 @@ class Project {
   BuildTable table_;
   EngineContext context_;
   Toolchain toolchain_;
+  std::set<std::string> sought_symbols_;
   TemporaryFolder empty_headers_;  // in place of those of PyTorch that the stand-in lacks, so that the rest can be read
 };
 

@@ -10,8 +10,10 @@ mkdir -p project/{.git,build/release,src,third_party/lib}
 printf '#include <cuda_fp16.h>\ntypedef REAL real;\n' >project/third_party/lib/real.h
 cat >project/src/gather.cu <<'END'
 #include <cassert>
-#include <cstdlib>
 #include "lib/real.h"
+
+int threads_per_row();
+extern "C" void give_up();
 
 namespace ops {
 struct Options { int* flags; };
@@ -20,17 +22,22 @@ __global__ void gather_kernel(const real* table, const long long* ids, real* out
 }
 void gather(const real* table, const long long* ids, real* out, int count, int width, Options options) {
   assert(width % 4 == 0);
-  gather_kernel<<<dim3(1, count), 32>>>(table, ids, out, width);
-  if (cudaGetLastError() != cudaSuccess) exit(1);
+  gather_kernel<<<dim3(1, count), threads_per_row()>>>(table, ids, out, width);
+  if (cudaGetLastError() != cudaSuccess) give_up();
 }
 }
 END
+# The project's build has made what the launcher calls, and a file that only looks like an object.
+echo 'int threads_per_row() { return 32; }' | g++ -x c++ -c -fPIC - -o project/build/release/tuning.o
+echo 'extern "C" void give_up() { __builtin_exit(1); }' | g++ -x c++ -shared -fPIC - -o project/build/release/libbase.so
+head -c 100 project/build/release/tuning.o >project/build/release/cut.o
 cat >project/build/release/compile_commands.json <<'END'
 [{"directory": ".", "file": "../../src/gather.cu", "command": "nvcc -DREAL=__half -c ../../src/gather.cu"}]
 END
 expect 0 "fill in options (ops::Options)" warpcheck init project/src/gather.cu
 job=project/src/gather.toml
 has $job 'compile_commands = "../build/release/compile_commands.json"'
+has $job 'link = ["../build/release/tuning.o", "../build/release/libbase.so"]'
 has $job 'include_dirs = ["../third_party"]'
 has $job 'call = "ops::gather(table, (long long*)ids, out, count, width, TODO_options);"'
 has $job '"width % 4 == 0",'

@@ -26,11 +26,14 @@ class IndexLearner {
     find_reached(false);
     // Offsets show only in their differences.
     const bool is_sorted =
-        reached_.empty() ? find_reached(true) : mentions(argument.name, {"offset", "ptr", "cu_seq", "first_", "start"});
+        (reached_.empty() ? find_reached(true)
+                          : mentions(argument.name, {"offset", "ptr", "cu_seq", "first_", "start"})) ||
+        needs_order();
     if (reached_.empty() && is_safe(samples_with({}))) return set({});
     if (usual.seen.footprints[tensor].is_atomic) return set({"0"}, "it is a counter, which starts at 0");
     const std::string highest = std::to_string(static_cast<int64_t>(highest_integer(argument.type)));
     if (size_of(argument.type) == 1 && !is_sorted && is_safe(samples_with({highest}))) return set({highest});
+    for (const size_t i : reached_) model_.arguments[i].is_indexed = true;
     choose_limit(is_sorted);
   }
 
@@ -64,6 +67,21 @@ class IndexLearner {
       }
     }
     return !reached_.empty();
+  }
+
+  // Whether small values do harm in a random order, and none if they never fall.
+  bool needs_order() const {
+    const Samples rising = samples_with({"3", true});
+    const Samples level = samples_with({"3"});
+    Model model = model_;
+    model.arguments[tensor_].values = {"3"};
+    const auto shuffle = [&](Trial& trial) { trial.arguments[tensor_].contents.kind = Contents::Kind::kRandom; };
+    for (size_t k = 0; k < points_.size(); ++k) {
+      if (is_safe(rising[k], floor_[k]) && is_safe(level[k], floor_[k]) &&
+          !is_safe(run_at(run_, model, points_[k], {.change = shuffle}), floor_[k]))
+        return true;
+    }
+    return false;
   }
 
   // Whether the sample has no trouble that it lacks with all of the values at 0.

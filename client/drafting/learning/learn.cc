@@ -24,6 +24,7 @@ using Kind = Argument::Kind;
 
 constexpr int64_t kLargestOption = 16;
 constexpr int64_t kMostBlocksInYOrZ = 65'535;
+constexpr const char* kWhyLimited = "no tensor is larger, or an int could not index it";
 
 // Whether a matrix is more to the launcher than a list of its elements, all of which it uses.
 bool minds_rows(const RunTrial& run, const Model& matrices, const Model& lists, const Sample& usual) {
@@ -188,8 +189,12 @@ void limit_elements(Model& model) {
     }
     if (largest <= 0x1p30) continue;
     conditions.push_back(product(factors) + " <= 1 << 30");
-    add_requirement(
-        model, {fmt::to_string(fmt::join(conditions, " && ")), "no tensor is larger, or an int could not index it"});
+    add_requirement(model, {fmt::to_string(fmt::join(conditions, " && ")), kWhyLimited});
+  }
+  // The gaps that a pitch leaves count too.
+  for (const Argument& tensor : model.arguments) {
+    if (tensor.kind != Kind::kPointer || tensor.strides.empty()) continue;
+    add_requirement(model, {product({tensor.shape->front(), tensor.strides[0]}) + " <= 1 << 30", kWhyLimited});
   }
   for (const Requirement& requirement : others) add_requirement(model, requirement);
 }
@@ -210,6 +215,7 @@ Model learn_from(const RunTrial& run, Model model, const Hints& hints) {
   if (!first.ran()) throw Untestable(describe(first.seen));
   choose_types(run, model);
   tie_dims(run, model);
+  tie_commented_dims(run, model);
   freeze_ignored_axes(run, model);
   learn_indices(run, model);
   learn_shapes(run, model);
@@ -229,7 +235,13 @@ Model learn_from(const RunTrial& run, Model model, const Hints& hints) {
   return model;
 }
 
-// A pointer's comment must be in terms of the parameters, which it may spell in other letter case.
+// A comment may spell a parameter in other letter case.
+bool is_parameter(std::string_view word, const Model& model) {
+  return std::ranges::any_of(
+      model.dims, [&](const Dim& dim) { return dim.is_parameter && lower_case(dim.name) == lower_case(word); });
+}
+
+// A pointer's comment must be in terms of the parameters.
 std::optional<std::string> in_terms_of_dims(std::string extent, const Model& model) {
   const std::string written = extent;
   for (const std::string_view word : identifiers_in(written)) {
@@ -249,7 +261,8 @@ void take_commented_shapes(Model& model) {
     Extents shape;
     for (const std::string& extent : tensor.commented_shape) {
       for (const std::string_view word : identifiers_in(tensor.kind == Kind::kTensor ? std::string_view(extent) : "")) {
-        if (model.new_name(std::string(word)) == word) model.add_dim(std::string(word), kUsualExtent);
+        if (model.new_name(std::string(word)) == word && !is_parameter(word, model))
+          model.add_dim(std::string(word), kUsualExtent);
       }
       if (const auto known = in_terms_of_dims(extent, model)) shape.push_back(*known);
     }

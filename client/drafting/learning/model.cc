@@ -118,6 +118,10 @@ bool Model::is_size(const std::string& name) const {
   return std::ranges::any_of(arguments, sizes_argument) || std::ranges::any_of(results, sizes_result);
 }
 
+bool Model::has_offsets() const {
+  return std::ranges::any_of(arguments, [](const Argument& each) { return each.values.is_sorted; });
+}
+
 Point Model::values_at(const Point& point) const {
   Point own;
   for (const Dim& each : dims) own[each.name] = point.contains(each.name) ? point.at(each.name) : each.usual;

@@ -76,6 +76,7 @@ struct Argument {
   std::optional<Extents> shape;
   bool is_shape_open = true;  // its footprint may still change it
   bool is_shape_exact = true;
+  bool is_indexed = false;  // another tensor's values choose which of its elements are used
   Extents strides;
   Values values;
   Role role = Role::kIn;
@@ -144,6 +145,7 @@ struct Model {
   void prune();
   // Whether a tensor's size depends on it.
   bool is_size(const std::string& name) const;
+  bool has_offsets() const;
   // Every dim's value. `point` has those of the free dims that differ from the usual. Throws JobError.
   Point values_at(const Point& point) const;
 };

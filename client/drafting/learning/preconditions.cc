@@ -109,9 +109,19 @@ class PreconditionLearner {
     std::vector<Model> retyped;
     for (size_t k = 1; key != nullptr && k < key->types.size(); ++k)
       retyped.push_back(with_type(model_, key->types[k]));
+    // Offsets usually give all to the first part. At 0, they give all to a last part that runs to the end.
+    const auto clear_offsets = [&](Trial& trial) {
+      for (size_t i = 0; i < model_.arguments.size(); ++i) {
+        if (model_.arguments[i].values.is_sorted) trial.arguments[i].contents.high = 0;
+      }
+    };
     // A case counts as its worst type does. A type that is refused is only skipped.
     const auto worst_at = [&](const Point& point) {
       Sample worst = sample_at(point);
+      if (model_.has_offsets() && trouble_in(model_, worst).kind == kNone) {
+        Sample sample = run_at(run_, model_, point, {.has_random_indices = true, .change = clear_offsets});
+        if (trouble_in(model_, sample).kind > kRejected) worst = std::move(sample);
+      }
       for (const Model& other : retyped) {
         if (trouble_in(model_, worst).kind != kNone || worst.seen.steps > kShort) break;
         Sample sample = run_at(run_, other, point, {.has_random_indices = true});
@@ -297,8 +307,8 @@ class PreconditionLearner {
     constexpr int64_t kLeastBlock = 16;
     const Dim* dim = model_.dim(condition.subject);
     if (dim != nullptr && !model_.is_size(dim->name)) return false;
-    const auto questions_a_shape = [](const Failure& each) {
-      return each.trouble.kind == kOverrun && !each.trouble.tensor.empty();
+    const auto questions_a_shape = [&](const Failure& each) {
+      return each.trouble.kind == kOverrun && (!each.trouble.tensor.empty() || model_.has_offsets());
     };
     if (condition.kind == Condition::Kind::kAtMost)
       return !model_.launch && std::ranges::none_of(failures, questions_a_shape);

@@ -33,35 +33,57 @@ Measurements measured(const Samples& samples, const Measure& measure) {
   return measurements;
 }
 
-// A pitch spreads the same accesses further apart, in proportion.
-bool is_pitch(const RunTrial& run, const Model& model, const Sample& usual, const Dim& dim) {
-  const Sample twice = run_at(run, model, {{dim.name, 2 * dim.usual}});
-  const Sample wide = run_at(run, model, {{dim.name, 65 * dim.usual}});
-  bool spreads = false;
+// A pitch spreads the same accesses further apart, in proportion. Returns by how much it must grow to move them by
+// whole elements: 1 if it counts those, and their size if it counts bytes. It is 0 for any other dim.
+int64_t step_of_pitch(const RunTrial& run, const Model& model, const Sample& usual, const Dim& dim) {
+  const int64_t pitch = usual.point.contains(dim.name) ? usual.point.at(dim.name) : dim.usual;
+  const Sample twice = run_at(run, model, with(usual.point, dim.name, 2 * pitch));
+  const Sample wide = run_at(run, model, with(usual.point, dim.name, 65 * pitch));
+  if (!usual.ran() || !twice.ran() || !wide.ran() || model.uses(dim.name)) return 0;
+  int64_t step = 0;
   for (size_t i = 0; i < model.arguments.size(); ++i) {
     const Footprint& before = usual.seen.footprints[i];
     const Footprint& after = wide.seen.footprints[i];
-    if (before.accessed != after.accessed || after.end - before.end != 64 * (twice.seen.footprints[i].end - before.end))
-      return false;
-    if (after.end == before.end) continue;
+    const int64_t growth = twice.seen.footprints[i].end - before.end;
+    if (before.accessed != after.accessed || after.end - before.end != 64 * growth) return 0;
+    if (growth == 0) continue;
     const Argument& pointer = model.arguments[i];
-    if (pointer.kind != Kind::kPointer || !pointer.is_shape_open || before.first != after.first) return false;
-    spreads = true;
+    if (pointer.kind != Kind::kPointer || !pointer.is_shape_open || before.first != after.first) return 0;
+    const int64_t whole = pitch * pointer.unit_bytes();
+    step = std::lcm(std::max<int64_t>(step, 1), whole / std::gcd(whole, growth));
   }
-  return spreads && twice.ran() && wide.ran() && !model.uses(dim.name);
+  return step;
+}
+
+// A pitch has no effect while its axis has the length 1, so each such dim is also tried at 2.
+int64_t step_of_pitch(const RunTrial& run, const Model& model, const Dim& dim) {
+  const Sample usual = run_at(run, model);
+  if (!run_at(run, model, {{dim.name, 2 * dim.usual}}).acts_like(usual)) return step_of_pitch(run, model, usual, dim);
+  for (const Dim& length : model.dims) {
+    if (&length == &dim || !length.is_free() || length.usual != 1) continue;
+    // It differs from the other pitches, since neighbouring threads that meet at an address count once.
+    const Sample longer = run_at(run, model, {{length.name, 2}, {dim.name, 64 * dim.usual}});
+    if (const int64_t step = step_of_pitch(run, model, longer, dim)) return step;
+  }
+  return 0;
 }
 
 class ShapeLearner {
  public:
   ShapeLearner(const RunTrial& run, Model& model) : run_(run), model_(model) {
-    const Sample usual = run_at(run, model);
+    std::vector<std::pair<std::string, int64_t>> steps;
     for (const Dim& dim : model.dims) {
-      if (dim.is_free() && dim.is_parameter && dim.choices.empty() && is_pitch(run, model, usual, dim))
-        pitches_.push_back(dim.name);
+      if (dim.is_free() && dim.is_parameter && dim.choices.empty())
+        steps.emplace_back(dim.name, step_of_pitch(run, model, dim));
     }
-    for (const std::string& pitch : pitches_) {
-      model.dim(pitch)->usual = kWidePitch;
-      model.dim(pitch)->is_frozen = true;
+    for (const auto& [name, step] : steps) {
+      if (step == 0) continue;
+      // A job's strides count elements.
+      Dim& pitch = step == 1 ? *model.dim(name) : model.add_dim(name + "_elements", 0);
+      pitch.usual = kWidePitch;
+      pitch.is_frozen = true;
+      pitches_.push_back(pitch.name);
+      if (step > 1) model.define(name, product({std::to_string(step), pitch.name}));
     }
     samples_ = explore(run, model, Breadth::kWide);
     fix_constants();

@@ -131,6 +131,36 @@ void tie_dims(const RunTrial& run, Model& model) {
   for (const auto& [name, tie] : ties) model.define(name, definition_of(model, *model.dim(name), tie));
 }
 
+void tie_commented_dims(const RunTrial& run, Model& model) {
+  const Sample usual = run_at(run, model);
+  std::map<std::string, Sample> doubled;
+  Extents ignored;
+  for (const Dim& dim : model.dims) {
+    if (!dim.is_free() || !dim.choices.empty()) continue;
+    const Sample& sample = doubled[dim.name] = run_at(run, model, {{dim.name, 2 * dim.usual}});
+    if (!dim.is_parameter && sample.acts_like(usual) && sample.seen.steps == usual.seen.steps)
+      ignored.push_back(dim.name);
+  }
+  // Doubling `leader` reaches further into just the tensors whose comments name one of the two.
+  const auto stands_for = [&](const std::string& name, const std::string& leader) {
+    const Sample& sample = doubled.at(leader);
+    bool is_seen = false;
+    for (size_t i = 0; i < model.arguments.size(); ++i) {
+      const Argument& tensor = model.arguments[i];
+      if (!tensor.is_memory() || tensor.is_shape_open || usual.extent(i) == 0) continue;
+      const std::string size = product(*tensor.shape);
+      const int count = (names(size, name) ? 1 : 0) + (names(size, leader) ? 1 : 0);
+      if (count != (sample.extent(i) > usual.extent(i) ? 1 : 0)) return false;
+      is_seen |= names(size, name);
+    }
+    return is_seen && sample.ran();
+  };
+  for (const std::string& name : ignored) {
+    const auto leader = std::ranges::find_if(doubled, [&](const auto& each) { return stands_for(name, each.first); });
+    if (leader != doubled.end()) model.define(name, leader->first);
+  }
+}
+
 Model with_type(Model model, ElementType type) {
   for (Argument& argument : model.arguments) {
     if (!argument.type_key.empty()) argument.type = type;

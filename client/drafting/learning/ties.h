@@ -8,6 +8,9 @@ namespace warpcheck::drafting {
 // A dim that cannot change alone is defined by those that it must change with. The usual case must run.
 void tie_dims(const RunTrial& run, Model& model);
 
+// A comment may have a name of its own for a size that the launcher takes from a parameter, or from another tensor.
+void tie_commented_dims(const RunTrial& run, Model& model);
+
 // Chooses the types of PyTorch's tensors among those that are accepted, and makes a matrix key for a dispatch.
 void choose_types(const RunTrial& run, Model& model);
 

@@ -68,9 +68,6 @@ Extents strides_of(const Extents& shape, const std::string& step, const std::str
 }  // namespace
 
 void learn_roles(const RunTrial& run, Model& model, const Samples& samples) {
-  // A job's offsets need not cover a tensor, and a workspace for each block may have a limit that no trial reached.
-  const bool has_offsets =
-      std::ranges::any_of(model.arguments, [](const Argument& each) { return each.values.is_sorted; });
   for (size_t i = 0; i < model.arguments.size(); ++i) {
     Argument& tensor = model.arguments[i];
     if (!tensor.is_memory()) continue;
@@ -81,8 +78,10 @@ void learn_roles(const RunTrial& run, Model& model, const Samples& samples) {
              sample.seen.footprints[i].written >= count_of(*tensor.shape, sample.values) * sample.units[i];
     };
     if (std::ranges::none_of(samples, writes)) continue;
-    const bool may_be_out = tensor.is_shape_exact && !has_offsets && !mentions(product(*tensor.shape), {"cdiv"}) &&
-                            std::ranges::none_of(samples, reads);
+    // Indices and offsets cover a tensor only by chance, and a workspace for each block may have a limit that no trial
+    // reached.
+    const bool may_be_out = tensor.is_shape_exact && !tensor.is_indexed && !model.has_offsets() &&
+                            !mentions(product(*tensor.shape), {"cdiv"}) && std::ranges::none_of(samples, reads);
     tensor.role = may_be_out && is_ever_whole(run, model, samples, is_whole) ? Role::kOut : Role::kInOut;
   }
   for (Result& result : model.results) {

@@ -1,7 +1,6 @@
 // Runs trials for `warpcheck init`. Arguments: a probe's module, its PTX, the log of ptxas, and "strict" or "loose".
 //
 // Many trials end in a failed assertion, so they run in a child, and the module need not be loaded again after each.
-#include <cxxabi.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -53,20 +52,16 @@ std::string last_line(int output) {
   return assertion != std::string::npos ? text.substr(assertion) : text;
 }
 
-std::string lack_of(const std::string& symbol) {
-  const char* name = abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr);
-  return "it calls " + (name != nullptr ? name : symbol) + ", which is not linked; give --set build.link=LIBRARY";
-}
-
 void record_death(int status, int output, Observation& seen) {
   if (seen.ending != Ending::kCompleted) return;
   const bool is_overdue = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
   const std::string words = last_line(output);
-  const bool lacks_function = words.find("undefined symbol") != std::string::npos;
+  const size_t lack = words.find(kUndefinedSymbol);
+  const bool lacks_function = lack != std::string::npos;
   seen.ending = is_overdue ? Ending::kUnknown : lacks_function ? Ending::kUnsupported : Ending::kAborted;
   const std::string how =
       WIFSIGNALED(status) ? std::string("the host ends with SIG") + sigabbrev_np(WTERMSIG(status)) : "the host exits";
-  seen.message.set(lacks_function ? lack_of(words.substr(words.rfind(' ') + 1)) : words.empty() ? how : words);
+  seen.message.set(lacks_function ? words.substr(lack) : words.empty() ? how : words);
 }
 
 int run(char** arguments) {

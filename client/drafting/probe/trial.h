@@ -5,6 +5,7 @@
 #include <array>
 #include <bitset>
 #include <cstdint>
+#include <string_view>
 
 #include "client/drafting/probe/abi.h"
 #include "core/base/element.h"
@@ -19,6 +20,8 @@ using wc::probe::kMostResults;
 
 inline constexpr int kMostAllocations = 16;
 inline constexpr int kMostSteps = 24;
+// The dynamic loader's words, which a mangled name follows.
+inline constexpr std::string_view kUndefinedSymbol = "undefined symbol: ";
 
 // What a tensor holds, however far it is read.
 struct Contents {
