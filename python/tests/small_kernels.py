@@ -1,6 +1,7 @@
 """Wrappers for the tests of `check`, right and wrong. Each kernel compiles once, whatever its arguments."""
 
 import ctypes
+import multiprocessing
 
 import torch
 import triton
@@ -40,10 +41,15 @@ def doubles_in_place(x):
     return double_into(x, x, x.numel())
 
 
+# Forked processes share it, so a crash must not leave it held for the later ones.
+_lock = multiprocessing.Lock()
+
+
 def crashes_when_long(x):
-    if len(x) > 5:
-        ctypes.string_at(8)
-    return double(x)
+    with _lock:
+        if len(x) > 5:
+            ctypes.string_at(8)
+        return double(x)
 
 
 _answers = {}
