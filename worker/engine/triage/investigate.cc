@@ -180,7 +180,7 @@ class Investigator {
   }
 
   // Time may run out before shrinking gets to the conditions, and those that were left would be reported as needed.
-  // So a costly failure is first tried without any.
+  // So a costly failure is first tried without any, and any other is tried so when its time has run out.
   std::optional<Trial> without_conditions(const Trial& trial, bool repeat) {
     Case plain = trial.test_case;
     for (TensorChoice& choice : plain.tensors) choice = {.fill = choice.fill};
@@ -206,6 +206,13 @@ class Investigator {
     if (plain) {
       path.trials.insert(path.trials.begin(), start);
       ++path.steps;
+    }
+    if (!is_hurried && Clock::now() > deadline_ && !is_stopped()) {
+      deadline_ = after(kCostlyShrinkLimit);
+      if (std::optional<Trial> late = without_conditions(path.trials.back(), repeat)) {
+        path.trials.push_back(std::move(*late));
+        ++path.steps;
+      }
     }
 
     // A flaky fault can shrink, by luck, to a case that hardly ever shows it, so this steps back ever further. An
