@@ -13,10 +13,11 @@ def main() -> None:
     package, prefix = Path(spec.origin).parent, Path(sys.prefix)
     if not (package / "lib/libtorch_cuda.so").exists():
         sys.exit(f"the PyTorch of {sys.executable} was built without CUDA")
-    # conda keeps the headers outside the package.
+    # conda keeps most of the headers outside the package, but not those of THC.
     headers = package / "include" if (package / "include/ATen").is_dir() else prefix / "include"
     print("libraries", package / "lib")
-    for folder in (headers, headers / "torch/csrc/api/include", sysconfig.get_path("include")):
+    folders = (headers, headers / "torch/csrc/api/include", package / "include", sysconfig.get_path("include"))
+    for folder in dict.fromkeys(folders):
         print("headers", folder)
 
 

@@ -160,6 +160,9 @@ torch::stable::Tensor doubled(torch::stable::Tensor& x, int mode) {
   return y;
 }
 TORCH_LIBRARY(sorted, m) { m.def("unused(int n) -> int"); }
+#if !__has_include(<THC/THCAtomics.cuh>)
+#error "conda keeps this header apart from the others"
+#endif
 )");
   const std::string text = R"toml(
     sources = ["sorted.cu"]
