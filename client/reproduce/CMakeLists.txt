@@ -1,9 +1,9 @@
 # Turns a witness into files that stand alone.
 wc_library(reproduce
-  SOURCES build_options.cc call_source.cc case_source.cc directives.cc failing_case.cc listing.cc npy.cc output_check.cc
-          preamble.cc python_reproducer.cc reproducer.cc strategy.cc tabulation.cc value_lists.cc
+  SOURCES build_options.cc call_source.cc case_source.cc directives.cc failing_case.cc listing.cc npy.cc other_calls.cc
+          output_check.cc preamble.cc python_reproducer.cc reproducer.cc strategy.cc tabulation.cc value_lists.cc
   DEPS wc_case wc_compile wc_report wc_oracle
-  PRIVATE_DEPS wc_python_environment nlohmann_json::nlohmann_json)
+  PRIVATE_DEPS wc_generators wc_python_environment nlohmann_json::nlohmann_json)
 
 # These are copied into reproducers, so they keep to C++17.
 add_subdirectory(runtime)

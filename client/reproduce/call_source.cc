@@ -16,37 +16,66 @@ constexpr const char* kCatchRefusal = R"(catch (const c10::Error& refusal) {
     wc::skip();
   })";
 
-// The value as a literal where one is exact, or else by its bits. It ends in a semicolon, which a comment may follow.
-std::string initialiser(const Job& job, ElementType type, Bits bits) {
+// The value as a literal where one is exact, or else by its bits.
+std::string literal(const Job& job, ElementType type, Bits bits) {
   const std::string text = format_element(type, bits);
   if (is_floating(type) && size_of(type) >= 4 && std::isfinite(decode_float(type, bits))) {
-    return text + (text.find_first_of(".e") == std::string::npos ? ".0" : "") + (size_of(type) == 4 ? "f;" : ";");
+    return text + (text.find_first_of(".e") == std::string::npos ? ".0" : "") + (size_of(type) == 4 ? "f" : "");
   }
   if (!is_floating(type) && decode_integer(type, bits) > INT64_MIN && decode_integer(type, bits) <= INT64_MAX)
-    return text + ";";
+    return text;
   const std::string high = size_of(type) > 8 ? fmt::format(", {:#x}", static_cast<uint64_t>(bits >> 64)) : "";
-  return fmt::format("wc::with_bits<{}>({:#x}{});  // {}", value_type(job, type), static_cast<uint64_t>(bits), high,
+  return fmt::format("wc::with_bits<{}>({:#x}{}) /* {} */", value_type(job, type), static_cast<uint64_t>(bits), high,
                      text);
 }
 
-CaseText case_as_literals(const FailingCase& failure) {
-  return {.dim =
-              [&](size_t i) {
-                return initialiser(failure.job, ElementType::kI64, static_cast<uint64_t>(failure.test_case.dims[i]));
-              },
-          .scalar =
-              [&](size_t i) {
-                return initialiser(failure.job, failure.variant.scalar_types[i], failure.test_case.scalars[i]);
-              },
-          .tensor =
-              [&](size_t i) {
-                const Shape& shape = failure.layout.tensors[i].shape;
-                const auto list = [&](const Index& numbers) {
-                  return fmt::format("{{{}}}", fmt::join(std::span(numbers).first(shape.rank), ", "));
-                };
-                return TensorText{fmt::format("warpcheck_tensors[{}]", i), list(shape.extents), list(shape.strides),
-                                  torch_type(failure.variant.tensor_types[i])};
-              }};
+// One function makes all of the calls, since the job's code may have static variables.
+class Literals {
+ public:
+  Literals(const FailingCase& failure, std::span<const OtherCall> others) : calls_{&failure} {
+    for (const OtherCall& other : others) calls_.push_back(&other.call);
+  }
+
+  // An expression for the value that `bits_in(call)` gives for the present call.
+  template <class BitsIn>
+  std::string of(ElementType type, BitsIn bits_in) const {
+    const Job& job = calls_.front()->job;
+    std::vector<std::string> texts;
+    for (const FailingCase* call : calls_) texts.push_back(literal(job, type, bits_in(*call)));
+    if (std::ranges::count(texts, texts.front()) == std::ssize(texts)) return texts.front();
+    return fmt::format("wc::by_call<{}>({{{}}})", value_type(job, type), fmt::join(texts, ", "));
+  }
+
+  template <class NumberIn>
+  std::string integer(NumberIn number_in) const {
+    return of(ElementType::kI64, [&](const FailingCase& call) { return static_cast<uint64_t>(number_in(call)); });
+  }
+
+ private:
+  std::vector<const FailingCase*> calls_;
+};
+
+CaseText case_as_literals(const FailingCase& failure, const Literals& literals) {
+  const auto dim = [&](size_t i) {
+    return literals.integer([&](const FailingCase& call) { return call.test_case.dims[i]; }) + ";";
+  };
+  const auto scalar = [&](size_t i) {
+    return literals.of(failure.variant.scalar_types[i], [&](const FailingCase& call) {
+      return call.test_case.scalars[i];
+    }) + ";";
+  };
+  const auto tensor = [&](size_t i) {
+    const auto list = [&](Index Shape::* numbers) {
+      std::vector<std::string> entries(failure.layout.tensors[i].shape.rank);
+      for (size_t axis = 0; axis < entries.size(); ++axis)
+        entries[axis] =
+            literals.integer([&](const FailingCase& call) { return (call.layout.tensors[i].shape.*numbers)[axis]; });
+      return fmt::format("{{{}}}", fmt::join(entries, ", "));
+    };
+    return TensorText{fmt::format("warpcheck_tensors[{}]", i), list(&Shape::extents), list(&Shape::strides),
+                      torch_type(failure.variant.tensor_types[i])};
+  };
+  return {dim, scalar, tensor};
 }
 
 // `values` is null for `setup`.
@@ -62,8 +91,9 @@ void add_function(std::string_view signature, const Code& code, const CaseText* 
        .may_be_macro = may_be_macro,
        .values = values,
        .torch_call = fmt::format(
-           "wc::aten::Call(c10::kCUDA, {}, {})", failure.job.stream_ordered ? "wc::stream" : "nullptr",
-           values != nullptr ? "[](size_t bytes, size_t, const char*) { return wc::scratch(bytes); }" : "nullptr"),
+           "wc::aten::Call({}, {}, {})", failure.job.devices > 1 ? "c10::Device(c10::kCUDA, wc::device)" : "c10::kCUDA",
+           failure.job.stream_ordered ? "wc::stream" : "nullptr",
+           values != nullptr ? "[](size_t bytes, size_t, const char*) { return wc::allocate(bytes); }" : "nullptr"),
        .has_results = "!wc::skipped",
        .catch_clause = kCatchRefusal});
 
@@ -85,7 +115,7 @@ std::string choices_source(const FailingCase& failure, const BuildOptions& optio
   return define_directives(options.defines) + variant_declarations(failure.job, failure.variant, Reader::kPerson);
 }
 
-void add_call(const FailingCase& failure, const Project& project, Listing& listing) {
+void add_call(const FailingCase& failure, std::span<const OtherCall> others, const Project& project, Listing& listing) {
   const Job& job = failure.job;
   listing.add("using namespace wc::helpers;\n\n");
   if (job.setup) {
@@ -93,7 +123,8 @@ void add_call(const FailingCase& failure, const Project& project, Listing& listi
   } else {
     listing.add("void warpcheck_setup() {}\n");
   }
-  const CaseText values = case_as_literals(failure);
+  const Literals literals(failure, others);
+  const CaseText values = case_as_literals(failure, literals);
   add_function("\nvoid warpcheck_call([[maybe_unused]] void* const* warpcheck_tensors)", job.call, &values, failure,
                project, listing);
 }

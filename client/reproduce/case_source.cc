@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "client/reproduce/value_lists.h"
+#include "core/case/batch_items.h"
 #include "core/case/image.h"
 #include "core/case/names.h"
 #include "core/case/tiling.h"
@@ -70,7 +71,7 @@ std::string recipe_source(const FailingCase& failure, int index) {
       periodic ? fmt::format(", .period = {}", kPeriodBytes / size_of(domain.type)) : "");
 }
 
-std::string tensor_source(const FailingCase& failure, const TensorLists& lists, int index) {
+std::string tensor_source(const FailingCase& failure, const TensorLists* lists, int index) {
   constexpr std::array kRoles = {"kIn", "kOut", "kInOut"};
   const Tensor& tensor = failure.job.tensors[index];
   const TensorLayout& placed = failure.layout.tensors[index];
@@ -85,19 +86,69 @@ std::string tensor_source(const FailingCase& failure, const TensorLists& lists, 
   const auto add_list = [&](const std::string& member, const std::vector<std::string>& entries) {
     text += ",\n" + member + list_literal(entries, shape, std::string(member.size(), ' '));
   };
+  if (lists == nullptr) return text + "},\n";
   const bool has_recipe = uses_recipe(failure, index);
   if (tensor.role != Role::kOut && !has_recipe) {
-    add_list("     .values = ", lists.values[index]);
+    add_list("     .values = ", lists->values[index]);
   } else {
     text += ",\n     .values = nullptr";
   }
-  if (!lists.accepted[index].empty()) {
-    add_list("     .accepted = ", lists.accepted[index]);
+  if (!lists->accepted[index].empty()) {
+    add_list("     .accepted = ", lists->accepted[index]);
   } else if (has_recipe) {
     text += ", .accepted = nullptr";
   }
   if (has_recipe) text += ",\n     .recipe = " + recipe_source(failure, index);
   return text + "},\n";
+}
+
+// Statements that define `test`. Without `lists`, its inputs have no values.
+std::string members_source(const FailingCase& failure, const TensorLists* lists, bool for_reference) {
+  std::string text = "  Case test;\n  test.buffers = {\n";
+  for (int i = 0; i < std::ssize(failure.layout.buffers); ++i) text += buffer_source(failure, i);
+  text += "  };\n  test.tensors = {\n";
+  for (int i = 0; i < std::ssize(failure.job.tensors); ++i) text += tensor_source(failure, lists, i);
+  text += "  };\n";
+  if (for_reference) {
+    std::vector<std::string> scalars;
+    for (size_t i = 0; i < failure.test_case.scalars.size(); ++i) {
+      const ElementType type = failure.variant.scalar_types[i];
+      scalars.push_back(
+          fmt::format("{{{}, \"{}\"}}", type_constant(type), entry_for(type, failure.test_case.scalars[i])));
+    }
+    text += fmt::format("  test.dims = {{{}}};\n  test.scalars = {{{}}};\n", fmt::join(failure.test_case.dims, ", "),
+                        fmt::join(scalars, ", "));
+    text += fmt::format("  test.kernel_traits = {:#x};\n", failure.finding.kernel_traits);
+  }
+  if (lists != nullptr && uses_recipes(failure)) text += "  test.expand = expand;\n";
+  if (const Serving& serving = failure.test_case.serving; serving.tensors_device + serving.current_device > 0) {
+    text += fmt::format("  test.tensors_device = {};\n  test.current_device = {};\n", serving.tensors_device,
+                        serving.current_device);
+  }
+  return text;
+}
+
+std::string items_source(const Job& job) {
+  std::vector<int> axes;
+  std::vector<size_t> compared;
+  for (const Tensor& tensor : job.tensors) {
+    if (has_results_by_item(tensor)) compared.push_back(axes.size());
+    axes.push_back(tensor.batch_axis.value_or(-1));
+  }
+  return fmt::format("  test.batch_axes = {{{}}};\n  test.compared = {{{}}};\n", fmt::join(axes, ", "),
+                     fmt::join(compared, ", "));
+}
+
+std::string other_call_source(const OtherCall& other, size_t number, bool for_reference) {
+  constexpr std::array kPurposes = {"kEarlier", "kWarmUp", "kBetween", "kPart", "kAmongNans"};
+  const TensorLists lists = stored_lists(other.call);
+  const bool has_values = !is_other_batch(other.purpose);
+  return fmt::format(
+      "\n  test.others.push_back([&whole = test] {{\n{}  test.purpose = {};\n  test.number = {};\n  test.first_item = "
+      "{};\n"
+      "  test.poison = whole.poison;\n  test.calls = whole.calls;\n  return test;\n  }}());\n",
+      members_source(other.call, has_values ? &lists : nullptr, for_reference && has_values),
+      kPurposes[static_cast<size_t>(other.purpose)], number, other.first_item);
 }
 
 }  // namespace
@@ -128,26 +179,12 @@ TensorLists stored_lists(const FailingCase& failure) {
 }
 
 std::string case_source(const FailingCase& failure, const TensorLists& lists, bool for_reference,
-                        const std::vector<std::string>& settings) {
-  std::string text =
-      "namespace warpcheck::repro {\n\nstatic const Case kCase = [] {\n  Case test;\n  test.buffers = {\n";
-  for (int i = 0; i < std::ssize(failure.layout.buffers); ++i) text += buffer_source(failure, i);
-  text += "  };\n  test.tensors = {\n";
-  for (int i = 0; i < std::ssize(failure.job.tensors); ++i) text += tensor_source(failure, lists, i);
-  text += "  };\n";
-  if (for_reference) {
-    std::vector<std::string> scalars;
-    for (size_t i = 0; i < failure.test_case.scalars.size(); ++i) {
-      const ElementType type = failure.variant.scalar_types[i];
-      scalars.push_back(
-          fmt::format("{{{}, \"{}\"}}", type_constant(type), entry_for(type, failure.test_case.scalars[i])));
-    }
-    text += fmt::format("  test.dims = {{{}}};\n  test.scalars = {{{}}};\n", fmt::join(failure.test_case.dims, ", "),
-                        fmt::join(scalars, ", "));
-    text += fmt::format("  test.kernel_traits = {:#x};\n", failure.finding.kernel_traits);
-  }
-  if (uses_recipes(failure)) text += "  test.expand = expand;\n";
+                        const std::vector<std::string>& settings, std::span<const OtherCall> others) {
+  std::string text = "namespace warpcheck::repro {\n\nstatic const Case kCase = [] {\n" +
+                     members_source(failure, &lists, for_reference);
   for (const std::string& setting : settings) text += "  test" + setting + ";\n";
+  if (!others.empty() && is_other_batch(others.back().purpose)) text += items_source(failure.job);
+  for (size_t i = 0; i < others.size(); ++i) text += other_call_source(others[i], i + 1, for_reference);
   return text + "  return test;\n}();\n\n}  // namespace warpcheck::repro\n";
 }
 

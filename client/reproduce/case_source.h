@@ -1,10 +1,11 @@
 // A witness as the constant `kCase`, in the terms of client/reproduce/runtime/case.h.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "client/reproduce/failing_case.h"
+#include "client/reproduce/other_calls.h"
 
 namespace warpcheck {
 
@@ -23,6 +24,6 @@ TensorLists stored_lists(const FailingCase& failure);
 
 // `settings` are more members of the Case, each as ".runs = 2".
 std::string case_source(const FailingCase& failure, const TensorLists& lists, bool for_reference,
-                        const std::vector<std::string>& settings = {});
+                        const std::vector<std::string>& settings = {}, std::span<const OtherCall> others = {});
 
 }  // namespace warpcheck

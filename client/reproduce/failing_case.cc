@@ -33,14 +33,9 @@ bool FailingCase::lacks_expected_values() const {
 }
 
 void FailingCase::check_can_be_reproduced() const {
-  const auto refuse = [](const std::string& need) {
-    throw JobError("the witness needs " + need + ", which a reproducer cannot give it; --format witness works");
-  };
-  if (test_case.serving.is_replayed) refuse("a replayed graph");
-  if (test_case.serving != Serving()) refuse("a second device");
-  if (finding.kind == FindingKind::kBatchDependent) refuse("a second batch");
   const auto is_view = [](const Tensor& tensor) { return tensor.within.has_value(); };
-  if (test_case.is_sampled && std::ranges::any_of(job.tensors, is_view)) refuse("huge views");
+  if (test_case.is_sampled && std::ranges::any_of(job.tensors, is_view))
+    throw JobError("the witness needs huge views, which a reproducer cannot give it; --format witness works");
 }
 
 std::string FailingCase::short_name(const std::filesystem::path& file) const {

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/reproduce/other_calls.h"
 #include "core/base/files.h"
+#include "core/case/batch_items.h"
 #include "core/case/image.h"
 #include "core/case/names.h"
 #include "core/case/witness.h"
@@ -17,9 +19,11 @@ constexpr Seconds kWritingLimit{1800};
 constexpr int64_t kMostBytes = 64 << 20;
 
 // As an executor gets it (worker/backends/python/module.cc), but with positions in `images` for addresses.
-Json describe(const Job& job, const Case& test_case, std::string& images) {
-  const Variant variant = variants_of(job)[test_case.variant];
-  const Layout layout = lay_out(job, variant, test_case);
+Json describe(const FailingCase& call, std::string& images) {
+  const Job& job = call.job;
+  const Case& test_case = call.test_case;
+  const Variant& variant = call.variant;
+  const Layout& layout = call.layout;
   if (layout.bytes > kMostBytes)
     throw Untestable("the witness's tensors take more than 64 MiB, which is too much for a script");
   const auto start = std::ssize(images);
@@ -27,6 +31,7 @@ Json describe(const Job& job, const Case& test_case, std::string& images) {
   write_images(job, variant, test_case, layout, reinterpret_cast<std::byte*>(images.data() + start), 1);
   Json json = {{"variant", test_case.variant}, {"dims", test_case.dims},     {"scalars", Json::array()},
                {"tensors", Json::array()},     {"tuning", test_case.tuning}, {"poison", poison_word(test_case.poison)}};
+  json["devices"] = {test_case.serving.tensors_device, test_case.serving.current_device};
   for (size_t i = 0; i < job.scalars.size(); ++i)
     json["scalars"].push_back(
         {name_of(variant.scalar_types[i]), format_element(variant.scalar_types[i], test_case.scalars[i])});
@@ -42,6 +47,7 @@ Json describe(const Job& job, const Case& test_case, std::string& images) {
          {"offset", offset},
          {"is_input", job.tensors[i].role != Role::kOut},
          {"view", {view.permutation, view.step, view.padding, view.padded_axis, view.broadcast}}});
+    if (job.tensors[i].batch_axis) json["tensors"].back()["batch_axis"] = *job.tensors[i].batch_axis;
   }
   return json;
 }
@@ -65,8 +71,18 @@ std::string python_reproducer(const FailingCase& failure, const std::filesystem:
                   {"tool", info_of(finding.kind).sanitizer_tool},
                   {"is_intermittent", info_of(finding.kind).intermittent},
                   {"place", finding.location.line > 0 ? to_string(finding.location) : ""}};
-  for (const Case& call : failure.test_case.earlier) request["calls"].push_back(describe(job, call, images));
-  request["calls"].push_back(describe(job, failure.test_case, images));
+  request["case"] = describe(failure, images);
+  for (const OtherCall& other : other_calls_of(failure)) {
+    constexpr std::array kLists = {"earlier", "before_replay", "before_replay", "batches", "batches"};
+    const auto start = std::ssize(images);
+    Json call = describe(other.call, images);
+    if (is_other_batch(other.purpose)) {
+      auto* const bytes = reinterpret_cast<std::byte*>(images.data());
+      copy_items(job, failure.layout, bytes, {other.purpose, other.first_item, other.call.layout}, bytes + start);
+      call["other_batch"] = {other.first_item, other.purpose == CallPurpose::kAmongNans};
+    }
+    request[kLists[static_cast<size_t>(other.purpose)]].push_back(std::move(call));
+  }
 
   const TemporaryFolder folder(std::filesystem::temp_directory_path());
   write_file(folder.path() / "request.json", request.dump(-1, ' ', true, Json::error_handler_t::replace));

@@ -41,10 +41,13 @@ bool may_be_a_library_macro(std::string_view name) {
          std::ranges::any_of(kStarts, [&](std::string_view start) { return name.starts_with(start); });
 }
 
+bool has_own_values(const OtherCall& other) { return !is_other_batch(other.purpose); }
+
 class ReproducerWriter {
  public:
   ReproducerWriter(const FailingCase& failure, ReproducerForm form, const fs::path& file, const ExportTools& tools)
       : failure_(failure),
+        others_(other_calls_of(failure)),
         job_(failure.job),
         is_test_(form == ReproducerForm::kTest),
         file_(file),
@@ -53,9 +56,11 @@ class ReproducerWriter {
         ours_{file_on_disk, tools.include_folder(), {tools.include_folder()}} {
     if (job_.build.torch) lead_to_torch_stand_in();
     inline_sources(inlined_);
-    add_call(failure, project_, inlined_);
+    add_call(failure, others_, project_, inlined_);
     strategy_ = strategy_for(failure, inlined_.text().find("__shared__") != std::string::npos);
-    output_check_ = output_check_for(failure, tools);
+    // Only the job's own `prepare` can make the inputs of further calls.
+    const bool prepares_others = job_.reference.prepare && std::ranges::any_of(others_, has_own_values);
+    output_check_ = prepares_others ? OutputCheck{stored_lists(failure), true} : output_check_for(failure, tools);
   }
 
   Reproducer write() && {
@@ -63,11 +68,13 @@ class ReproducerWriter {
     begin("the case: its buffers, tensors and values");
     add_ours("case.h");
     contents_.back().value = listing_.next_line() + 1;
-    listing_.add("\n" + case_source(failure_, output_check_.lists, output_check_.embeds_reference, strategy_.settings));
+    listing_.add(
+        "\n" + case_source(failure_, output_check_.lists, output_check_.embeds_reference, strategy_.settings, others_));
     begin("the harness, which is the same for any kernel");
     add_ours("run.cuh");
     add_ours(output_check_.embeds_reference ? "reference.h" : "table.h");
-    if (uses_recipes(failure_)) add_ours("recipe.h");
+    const auto has_recipes = [](const OtherCall& other) { return has_own_values(other) && uses_recipes(other.call); };
+    if (uses_recipes(failure_) || std::ranges::any_of(others_, has_recipes)) add_ours("recipe.h");
     listing_.add(is_test_ ? fmt::format(kTest, test_name()) : std::string(kMain));
     if (output_check_.embeds_reference) add_reference();
 
@@ -148,7 +155,7 @@ class ReproducerWriter {
     }
     is_test_ ? include_sources() : inline_sources(listing_);
     begin("the call");
-    add_call(failure_, project_, listing_);
+    add_call(failure_, others_, project_, listing_);
     std::erase_if(macros, may_be_a_library_macro);
     if (!macros.empty()) listing_.add(fmt::format("\n#undef {}\n", fmt::join(macros, "\n#undef ")));
   }
@@ -190,6 +197,7 @@ class ReproducerWriter {
   }
 
   const FailingCase& failure_;
+  std::vector<OtherCall> others_;
   const Job& job_;
   bool is_test_;
   fs::path file_;
@@ -215,8 +223,9 @@ Reproducer make_reproducer(const FailingCase& failure, ReproducerForm form, cons
         "a job that is built against the installed PyTorch cannot be exported as CUDA source; --format witness and npy "
         "work");
   failure.check_can_be_reproduced();
-  if (!failure.test_case.earlier.empty())
-    throw JobError("a reproducer makes one call, and the witness needs an earlier one; --format witness works");
+  if (std::ranges::any_of(failure.test_case.earlier,
+                          [&](const Case& call) { return call.variant != failure.test_case.variant; }))
+    throw JobError("the witness needs an earlier call with other choices of the matrix; --format witness works");
   if (failure.lacks_expected_values())
     throw JobError("the witness is too large to have kept the reference's outputs; --format witness works");
   return ReproducerWriter(failure, form, file, tools).write();

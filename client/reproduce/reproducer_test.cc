@@ -65,6 +65,26 @@ void launch(T* x, T* y, int rows, int cols, int ld, float gain, char* work, cuda
   if (cudaMalloc(&lost, 8) == cudaSuccess && !is("leak")) cudaFree(lost);
 }
 int main() { return 7; })"},
+                                                   {"/my wörk/served.cu", R"(#include "include/fault.h"
+struct Workspace { float* memory; int rows; };
+__device__ int runs;
+__global__ void add(const float* x, float* y, float one, bool mixes, int expected_runs) {
+  const int at = blockIdx.x * 3 + threadIdx.x;
+  y[at] = x[at] + one + (mixes && blockIdx.x + 1 < gridDim.x ? 0 * x[at + 3] : 0);
+  if (at == 0 && expected_runs > 0 && ++runs != expected_runs) y[at] = -1;
+}
+void add_one(const float* x, float* y, int rows, Workspace& work, float* spare, cudaStream_t stream) {
+  static int calls = 0;
+  cudaPointerAttributes attributes{};
+  cudaPointerGetAttributes(&attributes, x);
+  if (!is("device")) cudaSetDevice(attributes.device);
+  if (rows > work.rows && is("free")) cudaFree(work.memory);
+  if (rows > work.rows) cudaMalloc(&work.memory, (work.rows = rows) * 12);
+  add<<<rows, 3, 0, stream>>>(x, work.memory, 0, false, 0);
+  add<<<rows, 3, 0, stream>>>(work.memory, spare, 0, false, 0);
+  if (is("wait")) cudaStreamSynchronize(stream);
+  add<<<rows, 3, 0, stream>>>(spare, y, is("alone") && rows == 1 ? 1.001f : 1, is("mix"), is("count") ? ++calls : 0);
+})"},
                                                    {"/my wörk/copy.cu", R"(#include "include/fault.h"
 template <class E> __global__ void copy(const E* from, E* to, int n) {
   for (int i = threadIdx.x; i < n; i += blockDim.x) to[i] = from[i];
@@ -152,6 +172,45 @@ TEST_P(Reproduced, FailsForEachFaultAndPassesWithoutOne) {
   // The simulator may see for itself that the loop cannot end.
   EXPECT_THAT(program.run({"FAULT=hang", "WATCHDOG=1"}),
               Fails(GetParam() == BackendId::kGpu ? "the call did not" : ""));
+}
+
+// Adds 1 to rows of three, by way of a workspace that is static in the job's own `call`.
+constexpr const char* kServedJob = R"toml(
+  sources = ["served.cu"]
+  call = "static Workspace work; add_one(x, y, rows, work, (float*)scratch(rows * 12), stream);"
+  graph = true
+  batch_invariant = "rows"
+  devices = 2
+  dims = { rows = "1..9" }
+  tensors.x = { type = "f32", shape = ["rows", 3] }
+  tensors.y = { type = "f32", shape = ["rows", 3], role = "out" }
+)toml";
+
+TEST_P(Reproduced, ReplaysAGraphAfterALargerCall) {
+  const Case larger{.dims = {9}, .tensors = {{}, {}}};
+  const Case replayed{.dims = {2}, .earlier = {larger}, .serving = {.is_replayed = true}};
+  const std::string reference =
+      R"toml(reference = { each = { r = "rows", c = 3 }, body = "y(r, c) = x(r, c) + 1;" })toml";
+  const TestProgram program(export_of(job_of(kServedJob + reference), replayed, FindingKind::kWrongValue), GetParam());
+  EXPECT_THAT(program.run(), Passes());
+  EXPECT_THAT(program.run({"FAULT=wait"}), Fails("in the capture, cudaErrorStreamCapture"));
+  EXPECT_THAT(program.run({"FAULT=count"}), Fails("y[0,0] is "));
+  if (GetParam() == BackendId::kSim) {
+    EXPECT_THAT(program.run({"FAULT=free"}), Fails("cudaErrorIllegalAddress"));
+  }
+}
+
+TEST_P(Reproduced, ComparesBatchesOnAnyDevice) {
+  const Case whole{.dims = {3},
+                   .tensors = {{.fill = {.pattern = Pattern::kRamp, .centre = 1, .spread = 2}}},
+                   .serving = {.tensors_device = GetParam() == BackendId::kSim ? 1 : 0}};
+  const TestProgram program(export_of(job_of(kServedJob), whole, FindingKind::kBatchDependent), GetParam());
+  EXPECT_THAT(program.run(), Passes());
+  EXPECT_THAT(program.run({"FAULT=alone"}), Fails("y[0,0] is 2, but 2.001 in a smaller batch"));
+  EXPECT_THAT(program.run({"FAULT=mix"}), Fails("y[0,0] is 2, but nan when the odd items"));
+  if (GetParam() == BackendId::kSim) {
+    EXPECT_THAT(program.run({"FAULT=device"}), Fails("cudaError"));
+  }
 }
 
 TEST_P(Reproduced, CountsWhatLeaks) {

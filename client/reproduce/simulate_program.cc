@@ -9,6 +9,7 @@
 
 int main(int /*argc*/, char** argv) try {
   warpcheck::cudart::expect_module(warpcheck::read_file(argv[2]), warpcheck::read_file(argv[3]));
+  warpcheck::cudart::set_device_count(2);
   warpcheck::cudart::begin_case({});
   warpcheck::cudart::on_fault([](const auto& fault) { std::printf("simulator: %s\n", fault.message.c_str()); });
   void* library = dlopen(argv[1], RTLD_LAZY);

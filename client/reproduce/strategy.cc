@@ -38,6 +38,11 @@ Strategy strategy_for(const FailingCase& failure, bool uses_shared_memory) {
   settings.push_back(
       fmt::format(".runs = {}", flaky ? kFlakyRuns : (strategy.is_large && kind != kLeak ? 1 : kUsualRuns)));
   if (failure.job.calls > 1) settings.push_back(fmt::format(".calls = {}", failure.job.calls));
+  if (const Serving& serving = failure.test_case.serving; serving.is_replayed) {
+    remarks.emplace_back("The call is made once, captured in a graph, and then replayed twice.");
+  } else if (serving.tensors_device + serving.current_device > 0) {
+    remarks.emplace_back("It needs two GPUs.");
+  }
   if (flaky) remarks.emplace_back("The fault may not show on every run, so the call is repeated for about 5 seconds.");
   if (info.may_hang) {
     settings.push_back(fmt::format(".watchdog_seconds = {}", kWatchdogSeconds));

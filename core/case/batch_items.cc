@@ -58,12 +58,16 @@ void copy_items(const Job& job, const Layout& whole, const std::byte* from, cons
   });
 }
 
+bool has_results_by_item(const Tensor& tensor) {
+  return tensor.role != Role::kIn && !tensor.partial && tensor.batch_axis && tensor.struct_type.empty();
+}
+
 std::optional<Damage> find_dependent_item(const Job& job, const Layout& whole, const std::byte* results,
                                           const OtherBatch& other, const std::byte* other_results) {
   std::optional<Damage> found;
   for (int i = 0; i < std::ssize(job.tensors) && !found; ++i) {
     const Tensor& tensor = job.tensors[i];
-    if (tensor.role == Role::kIn || tensor.partial || !tensor.batch_axis || !tensor.struct_type.empty()) continue;
+    if (!has_results_by_item(tensor)) continue;
     const ElementType type = whole.tensors[i].type;
     for_each_pair(job, i, whole, other, [&](const Pair& pair) {
       const Bits together = load_element(type, results + pair.whole_at);

@@ -20,6 +20,9 @@ struct OtherBatch {
 // Overwrites the other batch's inputs with those of the whole one. Among NaNs, the odd items then become NaN.
 void copy_items(const Job& job, const Layout& whole, const std::byte* from, const OtherBatch& other, std::byte* to);
 
+// Whether the items of this tensor are compared between batches.
+bool has_results_by_item(const Tensor& tensor);
+
 // The first element of an item whose bits differ between the results of the two batches.
 std::optional<Damage> find_dependent_item(const Job& job, const Layout& whole, const std::byte* results,
                                           const OtherBatch& other, const std::byte* other_results);

@@ -264,3 +264,21 @@ def test_a_sandboxed_worker_runs_a_check(tmp_path):
             process.wait()
     assert finding["dims"] == {"n": 71}
     assert f"torch=={torch.__version__.partition('+')[0]}" in listed["python"]
+
+
+def test_a_script_replays_graphs_and_compares_batches():
+    from warpcheck import reproducer_prelude as script
+
+    def call(function, x, **options):
+        inputs = {"x": script.tensor(x, torch.float32, (len(x),))}
+        return script.call(lambda: function(inputs["x"]), inputs, **options)
+
+    seen = []
+    graph = ({"x": script.tensor([5.0, 6.0], torch.float32, (2,))}, [lambda: seen.append("between")])
+    got = call(lambda x: seen.append("call") or x + 1, [1.0, 2.0], graph=graph)
+    assert (got["out"].tolist(), seen) == ([2, 3], ["call", "call", "between"])
+
+    whole = call(lambda x: x + len(x) // 3, [1.0, 2.0, 3.0])
+    script.same_items(whole, 3, lambda: call(lambda x: x + 1, [2.0, 3.0]), range(1, 3))
+    with pytest.raises(AssertionError, match="item 2 of out is 4.0, but 3.0"):
+        script.same_items(whole, 3, lambda: call(lambda x: x + 0, [3.0]), range(2, 3))

@@ -17,9 +17,10 @@ from typing import Any
 import torch
 
 from warpcheck import pickling, reference
-from warpcheck.executor import protocol
+from warpcheck.executor import batches, protocol, replays
 from warpcheck.executor.calls import GRADIENT, Call
 from warpcheck.executor.reference_role import Expectation
+from warpcheck.executor.results import Results
 from warpcheck.kernelbench.subject import PairSubject
 from warpcheck.subject import Subject, filled, module_of
 
@@ -86,35 +87,83 @@ def _function(subject: Subject, call: Call, here: Path, pickled: Path) -> str:
     )
 
 
-def _call(subject: Subject, case: protocol.Case, request: dict[str, Any], is_last: bool) -> str:
-    call = Call(subject, "function", case)
+def _table(name: str, entries: dict[str, Any]) -> str:
+    return f"{name} = {{\n" + "".join(f"    {key!r}: {value!r},\n" for key, value in entries.items()) + "}"
+
+
+def _inputs(name: str, call: Call, case: protocol.Case) -> str:
     offsets = {id(tensor): entry["offset"] for tensor, entry in zip(call.values.tensors, case["tensors"], strict=False)}
+    return _table(name, {key: _tensor(each, offsets.get(id(each), 0)) for key, each in call.tensors.items()})
+
+
+def _call(subject: Subject, case: protocol.Case, request: dict[str, Any], options: str = "") -> str:
+    """Statements that make the call, and leave its results in `got`. `options` are further arguments of `call`."""
+    call = Call(subject, "function", case)
     differentiable = list(call.placed(lambda _name, host, _drawn: host.detach()).differentiable)
 
     def literal(name: str, leaf: Any) -> Any:
         return _Code(f"inputs[{name!r}]") if isinstance(leaf, torch.Tensor) else _constant(leaf)
 
-    def table(name: str, entries: dict[str, Any]) -> str:
-        return f"{name} = {{\n" + "".join(f"    {key!r}: {value!r},\n" for key, value in entries.items()) + "}"
-
     arguments = call.arguments.mapped(literal)
-    lines = [table("inputs", {name: _tensor(each, offsets.get(id(each), 0)) for name, each in call.tensors.items()})]
+    lines = [_inputs("inputs", call, case)]
+    if _needs_two_gpus(request):
+        lines.insert(0, f"torch.cuda.set_device({case['devices'][0]})")
+        options += f", current_device={case['devices'][1]}"
     if module_of(call.callee.function) is not None:
-        lines.append(table("state", {name: _tensor(each) for name, each in call.callee.state.items()}))
+        lines.append(_table("state", {name: _tensor(each) for name, each in call.callee.state.items()}))
         lines.append("inputs |= set_state(function, state)")
-    expectation = Expectation(subject, case, request["traits"], True) if subject.has_reference else None
     if differentiable:
-        lines.append(
-            table(
-                "upstream", {name: _tensor(each) for name, each in expectation.upstream.items()} if expectation else {}
-            )
-        )
+        upstream = Expectation(subject, case, request["traits"], True).upstream if subject.has_reference else {}
+        lines.append(_table("upstream", {name: _tensor(each) for name, each in upstream.items()}))
     words = [*map(repr, arguments.positional), *(f"{name}={value!r}" for name, value in arguments.keywords.items())]
     backward = f", {differentiable!r}, upstream" if differentiable else ""
-    lines.append(f"got = call(lambda: function({', '.join(words)}), inputs{backward})")
-    if not is_last or expectation is None:
-        return "\n".join(lines)
+    return "\n".join([*lines, f"got = call(lambda: function({', '.join(words)}), inputs{backward}{options})"])
 
+
+def _needs_two_gpus(request: dict[str, Any]) -> bool:
+    return any(any(case["devices"]) for case in [request["case"], *request.get("earlier", [])])
+
+
+def _function_of(name: str, statements: str) -> str:
+    return f"def {name}():\n" + textwrap.indent(statements + "\nreturn got", "    ")
+
+
+def _own_call(subject: Subject, request: dict[str, Any]) -> str:
+    case = request["case"]
+    if "before_replay" not in request:
+        return _call(subject, case, request)
+    warm_up, *between = request["before_replay"]
+    if not replays.can_stand_in(Call(subject, "function", warm_up), Call(subject, "function", case)):
+        warm_up = case
+    names = [f"between_{number}" for number in range(len(between))]
+    return "\n\n".join(
+        [
+            *(_function_of(name, _call(subject, other, request)) for name, other in zip(names, between, strict=True)),
+            _inputs("warm_up", Call(subject, "function", warm_up), warm_up),
+            _call(subject, case, request, f", graph=(warm_up, [{', '.join(names)}])"),
+        ]
+    )
+
+
+def _other_batches(subject: Subject, request: dict[str, Any]) -> list[str]:
+    call = Call(subject, "function", request["case"])
+    whole = batches.WholeBatch.of(request["case"], call, Results({}, call.tensors))
+    parts = []
+    for case in request.get("batches", []):
+        other = Call(subject, "function", case)
+        if whole is not None and whole.unlike_input(case, other, Results({}, other.tensors)) is None:
+            first, is_among_nans = case["other_batch"]
+            items = range(first, first + (batches.size_of(case) or 0), 2 if is_among_nans else 1)
+            function = _function_of("other_batch", _call(subject, case, request))
+            parts.append(f"{function}\n\nsame_items(got, {whole.size}, other_batch, {items!r})")
+    return parts
+
+
+def _comparisons(subject: Subject, case: protocol.Case, request: dict[str, Any]) -> str:
+    if not subject.has_reference:
+        return ""
+    call, expectation = Call(subject, "function", case), Expectation(subject, case, request["traits"], True)
+    lines: list[str] = []
     for name, leaf in expectation.expected.leaves.items():
         if not isinstance(leaf, reference.Leaf):
             lines += [] if name.endswith(GRADIENT) else [f"assert got[{name!r}] == {leaf!r}, {name!r}"]
@@ -134,7 +183,10 @@ def _heading(request: dict[str, Any]) -> str:
         request["place"],
         *(f"It needs {each}." for each in request["conditions"]),
     ]
-    lines += ["", f"On a GPU: python {name}", f"With every launch checked, on any machine: warpcheck python {name}"]
+    if _needs_two_gpus(request):
+        lines += ["", f"On a machine with two GPUs: python {name}"]
+    else:
+        lines += ["", f"On a GPU: python {name}", f"With every launch checked, on any machine: warpcheck python {name}"]
     if request["tool"]:
         lines.append("A GPU may not show this fault by itself. This may:")
         lines.append(f"PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --tool {request['tool']} python {name}")
@@ -146,7 +198,8 @@ def main() -> None:
     folder = Path(sys.argv[1])
     request = json.loads((folder / "request.json").read_text())
     images = ctypes.create_string_buffer((folder / "images").read_bytes())
-    for case in request["calls"]:
+    others = [case for key in ("earlier", "before_replay", "batches") for case in request.get(key, [])]
+    for case in [request["case"], *others]:
         for entry in case["tensors"]:
             entry["before"] += ctypes.addressof(images)
     here, before = Path(request["file"]).parent, set(sys.path)
@@ -156,8 +209,11 @@ def main() -> None:
         _heading(request),
         (Path(__file__).parent / "reproducer_prelude.py").read_text().partition('"""\n\n')[2],
         f"HERE = Path(__file__).resolve().parent\nsys.path[:0] = [str(HERE / folder) for folder in {added!r}]",
-        _function(subject, Call(subject, "function", request["calls"][-1]), here, Path(request["subject"])),
-        *(_call(subject, case, request, case is request["calls"][-1]) for case in request["calls"]),
+        _function(subject, Call(subject, "function", request["case"]), here, Path(request["subject"])),
+        *(_call(subject, case, request) for case in request.get("earlier", [])),
+        _own_call(subject, request),
+        _comparisons(subject, request["case"], request),
+        *_other_batches(subject, request),
         'print("The fault did not show.")\n',
     ]
     (folder / "script.py").write_text("\n\n".join(parts))

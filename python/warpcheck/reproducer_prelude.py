@@ -1,6 +1,7 @@
 """The start of every exported script. reproducer.py copies what follows this line, and uses all of these imports."""
 
 import base64
+import functools
 import pickle  # noqa: F401
 import runpy  # noqa: F401
 import sys  # noqa: F401
@@ -50,22 +51,86 @@ def leaves(tree: Any, name: str) -> dict[str, Any]:
     return {path: leaf for key, item in items for path, leaf in leaves(item, f"{name}[{key!r}]").items()}
 
 
+@functools.cache
+def stream_of(device: int) -> Any:
+    return torch.cuda.Stream(device)
+
+
+def replayed(
+    run: Callable[[], Any], inputs: dict[str, Any], warm_up: dict[str, Any], between: Sequence[Callable[[], Any]]
+) -> Any:
+    """Warms up, captures a graph, makes the calls `between`, and replays on the warm-up's values and on its own."""
+
+    def load(values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            # A broadcast tensor cannot be written as a whole.
+            once = tuple(slice(None if stride else 1) for stride in inputs[name].stride())
+            inputs[name].data[once].copy_(value[once])
+
+    own = {name: each.detach().clone() for name, each in inputs.items()}
+    load(warm_up)
+    run()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin()
+    got = run()
+    graph.capture_end()
+    for other in between:
+        other()
+    for values in own | warm_up, own:
+        load(values)
+        graph.replay()
+    return got
+
+
 def call(
-    run: Callable[[], Any], inputs: dict[str, Any], wanted: Sequence[str] = (), upstream: Any = None
+    run: Callable[[], Any],
+    inputs: dict[str, Any],
+    wanted: Sequence[str] = (),
+    upstream: Any = None,
+    graph: Any = None,
+    current_device: int | None = None,
 ) -> dict[str, Any]:
     """Gives the results, the gradients that are `wanted`, and the inputs afterwards. It runs on a stream of its own."""
+
+    def with_gradients() -> dict[str, Any]:
+        with torch.cuda.device(current_device):
+            got = leaves(run(), "out")
+            if wanted:
+                outputs = [got[name] for name in upstream]
+                got |= {name: got[name].detach().clone() for name in upstream}
+                gradients = torch.autograd.grad(outputs, sources, list(upstream.values()), materialize_grads=True)
+                got |= {f"{name}.grad": gradient for name, gradient in zip(wanted, gradients, strict=True)}
+            return got
+
     torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):
+    with torch.cuda.stream(stream_of(torch.cuda.current_device())):
         sources = [inputs[name].requires_grad_() for name in wanted]
-        got = leaves(run(), "out")
-        if wanted:
-            outputs = [got[name] for name in upstream]
-            got |= {name: got[name].detach().clone() for name in upstream}
-            gradients = torch.autograd.grad(outputs, sources, list(upstream.values()), materialize_grads=True)
-            got |= {f"{name}.grad": gradient for name, gradient in zip(wanted, gradients, strict=True)}
+        got = replayed(with_gradients, inputs, *graph) if graph else with_gradients()
         got = {name: leaf.detach().cpu() if torch.is_tensor(leaf) else leaf for name, leaf in (got | inputs).items()}
     torch.cuda.synchronize()
     return got
+
+
+batch_axes: dict[str, int] = {}  # as the smaller batches have shown them
+
+
+def same_items(whole: dict[str, Any], size: int, other_batch: Callable[[], dict[str, Any]], items: range) -> None:
+    """Those of the `size` items must have the same bits in the other batch, which starts with the first of them."""
+    try:
+        other = other_batch()
+    except (AssertionError, ValueError, TypeError, NotImplementedError):
+        return
+    for name, ours in whole.items():
+        if not torch.is_tensor(ours) or name.endswith(".grad"):
+            continue
+        changed = [axis for axis, extent in enumerate(other[name].shape) if extent != ours.shape[axis]]
+        if [(ours.shape[axis], other[name].shape[axis]) for axis in changed] == [(size, items.stop - items.start)]:
+            batch_axes[name] = changed[0]
+        for item in items if name in batch_axes else ():
+            pair = ours.select(batch_axes[name], item), other[name].select(batch_axes[name], item - items.start)
+            bits = [each.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8) for each in pair]
+            assert torch.equal(*bits), f"item {item} of {name} is {pair[0]}, but {pair[1]} in another batch"
 
 
 def unchanged(got: dict[str, Any], name: str, before: Any) -> None:

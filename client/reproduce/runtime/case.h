@@ -13,6 +13,15 @@ using Type = ElementType;
 enum Role { kIn, kOut, kInOut };
 enum Placement { kRedZones, kUnmappedAfter, kUnmappedBefore, kExactBounds };
 
+enum Purpose {
+  kJudged,
+  kEarlier,    // it comes first, and only what it leaves behind matters
+  kWarmUp,     // the judged call starts with these values, and is then captured in a graph and replayed
+  kBetween,    // it comes between that capture and the replays
+  kPart,       // a batch of some items of the judged call, whose results must have the same bits
+  kAmongNans,  // likewise, with NaN for the odd items
+};
+
 // One allocation: `bytes` bytes between two red zones. All that is not an input repeats `poison`.
 struct Buffer {
   int64_t before = 0;
@@ -75,6 +84,14 @@ struct Case {
   bool must_refuse = false;
   const long* held = nullptr;  // a count of resources, which must not keep growing
   const char* passed = "passed: the fault did not show";
+  int tensors_device = 0;
+  int current_device = 0;
+  std::vector<int> batch_axes = {};  // for each tensor, or -1
+  std::vector<int> compared = {};    // the tensors whose items are compared between batches
+  std::vector<Case> others = {};     // further calls, which the rest describes
+  Purpose purpose = kJudged;
+  int number = 0;          // for wc::by_call
+  int64_t first_item = 0;  // of the judged call's batch
 };
 
 inline void expand(const Tensor& tensor, unsigned char* origin);

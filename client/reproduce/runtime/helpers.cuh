@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include <initializer_list>
+
 namespace wc {
 namespace helpers {
 
@@ -25,6 +27,16 @@ __host__ __device__ constexpr int64_t cdiv(AnyInteger a, AnyInteger b) {
 }  // namespace helpers
 
 using namespace helpers;
+
+inline int device = 0;                // of the tensors and the stream
+inline void* allocate(size_t bytes);  // as `scratch`, but on the current device
+
+// The value for the present call: the first for the one that is judged, and then one for each of its Case::others.
+inline int call_number = 0;
+template <class T>
+T by_call(std::initializer_list<T> values) {
+  return values.begin()[call_number];
+}
 
 inline bool skipped = false;
 inline void skip(const char* /*reason*/ = "") { skipped = true; }

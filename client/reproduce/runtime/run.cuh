@@ -3,8 +3,10 @@
 
 #include <chrono>
 #include <csignal>
+#include <utility>
 
 #include "client/reproduce/runtime/attempt.cuh"
+#include "client/reproduce/runtime/items.h"
 
 namespace warpcheck::repro {
 
@@ -35,7 +37,7 @@ inline void catch_sudden_ends() {
 
 class Trial {
  public:
-  explicit Trial(const Case& test) : test_(test), before_(images_of(test)) { prepare(test, before_); }
+  explicit Trial(const Case& test) : test_(test), before_(prepared(test)) {}
 
   // Each returns the fault, or "".
   std::string repeat() {
@@ -64,19 +66,55 @@ class Trial {
   }
 
   // For compute-sanitizer, which takes red zones for the kernel's own memory.
-  std::string within_exact_bounds() { return Attempt(test_, kExactBounds).call(before_, before_); }
+  std::string within_exact_bounds() { return perform(kExactBounds, before_); }
 
  private:
+  static Images prepared(const Case& test) {
+    Images images = images_of(test);
+    prepare(test, images);
+    return images;
+  }
+
+  // Such a call may turn its case down, and its results are not judged.
+  std::string call_others(Purpose purpose) const {
+    std::string fault;
+    for (const Case& other : test_.others) {
+      if (other.purpose != purpose || !fault.empty()) continue;
+      Images images = prepared(other);
+      fault = Attempt(other, kRedZones).call(images, images);
+    }
+    wc::skipped = false;
+    return fault.empty() ? "" : "in a call with other inputs, " + fault;
+  }
+
+  std::string perform(Placement placement, Images& after) const {
+    if (const std::string fault = call_others(kEarlier); !fault.empty()) return fault;
+    Attempt attempt(test_, placement);
+    if (test_.others.empty() || test_.others[0].purpose != kWarmUp) return attempt.call(before_, after);
+    return attempt.replay(prepared(test_.others[0]), before_, after, [&] { return call_others(kBetween); });
+  }
+
+  std::string compare_batches(const Images& results) const {
+    std::string fault;
+    for (const Case& other : test_.others) {
+      if (other.purpose < kPart || !fault.empty()) continue;
+      Images images = items_of(test_, before_, other);
+      fault = Attempt(other, kRedZones).call(images, images);
+      if (!std::exchange(wc::skipped, false) && fault.empty()) fault = dependent_item(test_, results, other, images);
+    }
+    return fault;
+  }
+
   std::string once(Placement placement) {
     Images after = before_;
     ++runs_;
-    wc::skipped = false;
-    std::string fault = Attempt(test_, placement).call(before_, after);
+    std::string fault = perform(placement, after);
     if (!fault.empty() || wc::skipped) return fault;
     if (test_.must_refuse) return "the call did not turn the case down";
     if (test_.deterministic && first_.empty()) first_ = after;
     const bool differs = test_.deterministic && placement == kRedZones && after != first_;
-    const std::string wrong = judge(test_, before_, after);
+    std::string wrong = judge(test_, before_, after);
+    if (wrong.empty()) wrong = compare_batches(after);
     fault = damage_to(test_, before_, after);
     if (fault.empty()) fault = wrong;
     return fault.empty() && differs ? "the outputs differ from those of the first run" : fault;
@@ -94,7 +132,6 @@ inline int run(const Case& test, int descriptor = STDOUT_FILENO) {
   std::string fault;
   try {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-    must(cudaStreamCreateWithFlags(&wc::stream, cudaStreamNonBlocking));
     catch_sudden_ends();
     Attempt setting_up(test, kRedZones);
     if (const std::string error = setting_up.set_up(); !error.empty()) throw std::runtime_error("in `setup`, " + error);

@@ -39,9 +39,17 @@ class WholeBatch:
         size = size_of(case)
         return WholeBatch(size, call.tensors, _results(found)) if size is not None else None
 
-    def compare(self, case: protocol.Case, call: Call, found: Results) -> Fault | str | None:
-        """Gives the first difference, or the reason why there is nothing to compare."""
+    def _kept(self, name: str, tensor: torch.Tensor, case: protocol.Case, is_whole: bool) -> torch.Tensor:
+        """The items that both batches have, of a tensor of the whole one or of `case`."""
+        if name not in self.axes:
+            return tensor
         first, is_among_nans = case["other_batch"]
+        start = first if is_whole else 0
+        items = slice(start, start + (size_of(case) or 0), 2 if is_among_nans else 1)
+        return tensor[(slice(None),) * self.axes[name] + (items,)]
+
+    def unlike_input(self, case: protocol.Case, call: Call, found: Results) -> str | None:
+        """Learns the axes, and names an input whose items differ: a view may repeat one, and `prepare` may mix them."""
         size, results = size_of(case) or 0, _results(found)
         for name, whole in self.results.items():
             shape = results[name].shape if name in results else whole.shape
@@ -50,24 +58,27 @@ class WholeBatch:
                 (self.size, size)
             ]:
                 self.axes[name] = changed[0]
-        step = 2 if is_among_nans else 1
-
-        def kept(name: str, tensor: torch.Tensor, start: int) -> torch.Tensor:
-            if name not in self.axes:
-                return tensor
-            return tensor[(slice(None),) * self.axes[name] + (slice(start, start + size, step),)]
-
-        # A view may repeat an item, and `prepare` may mix them.
         for name, whole in self.inputs.items():
             if name not in call.tensors or not cases.has_same_bits(
-                kept(name, whole, first), kept(name, call.tensors[name], 0)
+                self._kept(name, whole, case, True), self._kept(name, call.tensors[name], case, False)
             ):
-                return f"{name} does not have the same items in another batch"
+                return name
+        return None
+
+    def compare(self, case: protocol.Case, call: Call, found: Results) -> Fault | str | None:
+        """Gives the first difference, or the reason why there is nothing to compare."""
+        if (unlike := self.unlike_input(case, call, found)) is not None:
+            return f"{unlike} does not have the same items in another batch"
+        first, is_among_nans = case["other_batch"]
+        step, results = 2 if is_among_nans else 1, _results(found)
         names = [name for name in self.axes if name in results]
         if all(name in self.inputs and cases.has_same_bits(self.inputs[name], self.results[name]) for name in names):
             return "no result has an axis of items"
         for name in names:
-            together, apart = kept(name, self.results[name], first), kept(name, results[name], 0)
+            together, apart = (
+                self._kept(name, self.results[name], case, True),
+                self._kept(name, results[name], case, False),
+            )
             if (
                 together.shape == apart.shape
                 and together.dtype == apart.dtype
