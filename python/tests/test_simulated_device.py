@@ -9,7 +9,7 @@ import torch
 import triton
 import triton.language as tl
 from warpcheck.device import simulated
-from warpcheck.device.interface import Conditions, Placement
+from warpcheck.device.interface import Conditions, Placement, ReplayStep
 from warpcheck.executor import autotuning, errors
 from warpcheck.subject import Subject
 
@@ -209,6 +209,24 @@ def test_a_graph_keeps_the_tensors_that_its_capture_made():
 
     result, report = run(replayed, torch.ones(4))
     assert report.fault is None and result.tolist() == [8] * 4
+
+
+@pytest.mark.parametrize("is_freed", [False, True])
+def test_a_graph_does_not_keep_a_tensor_from_before_its_capture(is_freed):
+    def replayed(x):
+        kept, graph = [x + 1], torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            y = (kept[0][1:] * 2 + 1) * 2
+        del kept[:is_freed]
+        device.enter(ReplayStep.REPLAYS)
+        graph.replay()
+        return y
+
+    result, report = run(replayed, torch.ones(4))
+    if is_freed:
+        assert "have been freed" in str(result)
+    else:
+        assert report.fault is None and result.tolist() == [10] * 3
 
 
 def test_the_step_limit_ends_a_case_unjudged():

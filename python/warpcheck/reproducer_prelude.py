@@ -77,6 +77,7 @@ def replayed(
     graph.capture_end()
     for other in between:
         other()
+    torch.empty(1, device="cuda")  # it may take the memory of a tensor that those calls have freed
     for values in own | warm_up, own:
         load(values)
         graph.replay()

@@ -197,6 +197,12 @@ void wc_forget(Views views) {
   for_each_span(views, sim::Sampler::forget);
 }
 
+bool wc_is_of_capture(uint64_t address) {
+  const std::scoped_lock lock(runtime().mutex);
+  const sim::Allocation* allocation = runtime().device.memory().nearest(address);
+  return allocation != nullptr && is_of_capture(*allocation);
+}
+
 bool wc_is_capturing(cudaStream_t stream) {
   bool is_capturing = false;
   query(__func__, [&](Runtime& state) { is_capturing = state.captures.of(state.resolve(stream)) != nullptr; });

@@ -85,6 +85,7 @@ bool wc_write_undefined(const char* name, cudaStream_t stream, Views view, const
 bool wc_can_compute(Views reads, Views writes);
 // The other is for views that an operator writes but that are not computed.
 void wc_forget(Views views);
+bool wc_is_of_capture(uint64_t address);  // whether the tensor there was allocated during a capture
 bool wc_is_capturing(cudaStream_t stream);
 // Adds an operator to the graph that `stream` is capturing, and each replay calls run(number). False if the capture is
 // spoilt.

@@ -25,7 +25,7 @@ cudaError_t allocate_tensor(void** pointer, size_t bytes) {
     sim::GlobalMemory& memory = state.device.memory();
     std::erase_if(freed_tensors(), [&](uint64_t freed) {
       const sim::Allocation& allocation = *memory.nearest(freed);
-      if (allocation.state<TensorState>().is_of_capture && !allocation.reservation.expired()) return false;
+      if (is_of_capture(allocation) && !allocation.reservation.expired()) return false;
       memory.release(freed);
       return true;
     });
@@ -43,6 +43,8 @@ cudaError_t free_tensor(void* pointer) {
     if (pointer != nullptr) freed_tensors().push_back(reinterpret_cast<uint64_t>(pointer));
   });
 }
+
+bool is_of_capture(const sim::Allocation& allocation) { return allocation.state<TensorState>().is_of_capture; }
 
 void name_tensor(Runtime& state, uint64_t address, const std::string& name, bool is_final) {
   const sim::Allocation* allocation = state.device.memory().nearest(address);

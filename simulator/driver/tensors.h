@@ -14,6 +14,9 @@ namespace warpcheck::cudart {
 cudaError_t allocate_tensor(void** pointer, size_t bytes);
 cudaError_t free_tensor(void* pointer);
 
+// Whether it is a tensor that was allocated while a graph was being captured.
+bool is_of_capture(const sim::Allocation& allocation);
+
 // Messages use this name from now on. It has no effect on other memory, or once a name `is_final`.
 void name_tensor(Runtime& state, uint64_t address, const std::string& name, bool is_final);
 

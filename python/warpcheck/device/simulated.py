@@ -148,7 +148,11 @@ class _SimulatedDevice:
                 raise
 
     def enter(self, step: ReplayStep) -> None:
-        """The simulator follows graphs, and the memory that they use, by itself."""
+        import torch
+
+        # The simulator takes back the memory of freed tensors at the next allocation, as PyTorch would use it again.
+        if step == ReplayStep.REPLAYS:
+            torch.empty(1, device="cuda")
 
     def download(self, tensor: torch.Tensor, name: str = "result") -> torch.Tensor:
         import torch

@@ -3,7 +3,7 @@
 import ctypes
 from array import array
 from collections.abc import Iterable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import torch
 
@@ -76,19 +76,31 @@ def host_storage(address: int, size: int) -> torch.UntypedStorage:
 
 
 def view_like(tensor: torch.Tensor, storage: torch.UntypedStorage) -> torch.Tensor:
-    """Gives the tensor that lies in a CPU storage as `tensor` does in its own."""
-    view = torch.empty(0, dtype=tensor.dtype, device=HOST)
+    """Gives the tensor that lies in that storage as `tensor` does in its own."""
+    view = torch.empty(0, dtype=tensor.dtype, device=storage.device)
     view.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
     if tensor.is_conj():
         view = view.conj()
     return torch._neg_view(view) if tensor.is_neg() else view
 
 
+def borrowed(value: Any) -> Any:
+    """For a CUDA tensor that no capture made, gives one over the same bytes that does not own them."""
+    if not isinstance(value, torch.Tensor) or not value.is_cuda or value.numel() == 0:
+        return value
+    storage = value.untyped_storage()
+    if _library.wc_is_of_capture(storage.data_ptr()):
+        return value
+    return view_like(
+        value, torch._C._construct_storage_from_data_pointer(storage.data_ptr(), value.device, storage.nbytes())
+    )
+
+
 def storage_on_host(tensor: torch.Tensor) -> torch.UntypedStorage:
     storage = tensor.untyped_storage()
     size = storage.nbytes()
     if (address := _library.wc_host_memory(storage.data_ptr(), size)) is None:
-        raise RuntimeError(f"CUDA error: a tensor's {size} bytes do not lie in one allocation of device memory")
+        raise RuntimeError(f"CUDA error: a tensor's {size} bytes have been freed, or do not lie in one allocation")
     return host_storage(address, size)
 
 

@@ -56,6 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "wc_write_undefined": (c_bool, c_char_p, c_void_p, c_char_p, c_void_p, c_bool),
     "wc_can_compute": (c_bool, c_char_p, c_char_p),
     "wc_forget": (None, c_char_p),
+    "wc_is_of_capture": (c_bool, c_uint64),
     "wc_is_capturing": (c_bool, c_void_p),
     "wc_capture": (c_bool, c_void_p, Replayer, c_int64),
     "wc_is_in_graph": (c_bool, c_int64),

@@ -177,14 +177,16 @@ class _Call:
         if outline is None:
             memory.lack(f"the simulator cannot capture {self.operator.name} in a graph")
         result, new = self._deliver(*outline)
-        values = list(self.arguments.values())
-        args, kwargs = tuple(values[: self.positional]), dict(list(self.arguments.items())[self.positional :])
+        # A graph keeps the tensors of its capture alive, and no others. So `replay` must not refer to this call.
+        operator = self.operator
+        items = [(name, _map(memory.borrowed, value)) for name, value in self.arguments.items()]
+        args, kwargs = tuple(value for _, value in items[: self.positional]), dict(items[self.positional :])
         # They share no version counter with the result, of which autograd may have kept a record.
         targets = [leaf.data if any(leaf is each for each in new) else None for leaf in _leaves(result)]
 
         def replay() -> None:
             with torch._C.DisableTorchFunction():
-                computed = _Call(self.operator, args, kwargs).run()
+                computed = _Call(operator, args, kwargs).run()
                 for target, value in zip(targets, _leaves(computed), strict=True):
                     if target is not None:
                         _run("copy_", target, value)
