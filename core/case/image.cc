@@ -96,20 +96,16 @@ void write_image(const Job& job, const Variant& variant, const Case& test_case, 
   poison_blocks(0, first_filled);
   poison_blocks(end_filled, blocks);
   const std::vector<int64_t> symbols = symbol_values(variant, test_case.dims);
-  // Inputs go last: where an `inout` tensor overlaps one, the input's range must hold.
-  for (const Role role : {Role::kInOut, Role::kIn}) {
-    for (size_t i = 0; i < job.tensors.size(); ++i) {
-      const Tensor& tensor = job.tensors[i];
-      const TensorLayout& placed = layout.tensors[i];
-      if (tensor.role != role || placed.buffer != index) continue;
-      const Domain domain = Domain::of(placed.type, tensor.range, symbols);
-      const Fill& fill = test_case.tensors[i].fill;
-      if (periodic) {
-        repeat_values(tensor, domain, fill,
-                      std::span(image + (buffer.data_at - buffer.image_at), buffer.data_bytes - left_out));
-      } else {
-        write_values(tensor, domain, placed.shape, fill, image + (placed.at - buffer.image_at), threads);
-      }
+  for (const int i : tensors_drawn_into(job, layout, index)) {
+    const Tensor& tensor = job.tensors[i];
+    const TensorLayout& placed = layout.tensors[i];
+    const Domain domain = Domain::of(placed.type, tensor.range, symbols);
+    const Fill& fill = test_case.tensors[i].fill;
+    if (periodic) {
+      repeat_values(tensor, domain, fill,
+                    std::span(image + (buffer.data_at - buffer.image_at), buffer.data_bytes - left_out));
+    } else {
+      write_values(tensor, domain, placed.shape, fill, image + (placed.at - buffer.image_at), threads);
     }
   }
 }
@@ -159,6 +155,21 @@ void write_images(const Job& job, const Variant& variant, const Case& test_case,
     const BufferLayout& buffer = layout.buffers[i];
     write_image(job, variant, test_case, layout, i, tiled && is_large(buffer), 0, images + buffer.image_at, threads);
   }
+}
+
+void write_whole_image(const Job& job, const Variant& variant, const Case& test_case, const Layout& layout, int buffer,
+                       std::byte* image, int threads) {
+  write_image(job, variant, test_case, layout, buffer, false, 0, image, threads);
+}
+
+std::vector<int> tensors_drawn_into(const Job& job, const Layout& layout, int buffer) {
+  std::vector<int> tensors;
+  for (const Role role : {Role::kInOut, Role::kIn}) {
+    for (int i = 0; i < std::ssize(job.tensors); ++i) {
+      if (job.tensors[i].role == role && layout.tensors[i].buffer == buffer) tensors.push_back(i);
+    }
+  }
+  return tensors;
 }
 
 void write_short_image(const Job& job, const Variant& variant, const Case& test_case, const Layout& layout, int buffer,

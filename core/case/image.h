@@ -30,6 +30,14 @@ bool is_tiled(const Job& job, const Case& test_case, const Layout& layout);
 void write_images(const Job& job, const Variant& variant, const Case& test_case, const Layout& layout,
                   std::byte* images, int threads = 1);
 
+// For a case that is not tiled: one buffer's image.
+void write_whole_image(const Job& job, const Variant& variant, const Case& test_case, const Layout& layout, int buffer,
+                       std::byte* image, int threads);
+
+// The tensors whose values are written to a buffer, in that order. Inputs go last: where an `inout` tensor overlaps
+// one, the input's range must hold.
+std::vector<int> tensors_drawn_into(const Job& job, const Layout& layout, int buffer);
+
 // For a tiled case: the short form of one buffer's image.
 void write_short_image(const Job& job, const Variant& variant, const Case& test_case, const Layout& layout, int buffer,
                        std::byte* image);

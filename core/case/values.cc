@@ -94,7 +94,7 @@ void write_columns(const Tensor& tensor, const Domain& domain, const Fill& fill,
       std::array<double, kChunk> chunk;
       const std::span values = std::span(chunk).first(count);
       draw_floats(fill, domain, row, start, values);
-      sprinkle_specials(fill, tensor.specials, row, start, values);
+      sprinkle_specials(recipe_of(fill, domain), tensor.specials, row, start, values);
       widely_vectorized<store_floats>()(domain.type, values, stride, to + start * stride * size);
     } else {
       std::array<Bits, kChunk> chunk;

@@ -19,6 +19,14 @@ namespace warpcheck::oracle {
 
 class TestReference {
  public:
+  struct Memory {
+    std::vector<int64_t> shape;
+    std::vector<int64_t> strides;
+    std::vector<std::byte> before;
+    std::vector<std::byte> after;
+    size_t owner;  // the tensor whose bytes it uses
+  };
+
   // `text` is the rest of a job file whose lines 1 and 2 give `sources` and `call`, from the end of line 2. Its last
   // variant is compiled; failing that, this throws std::runtime_error with the compiler's output.
   explicit TestReference(std::string_view text);
@@ -43,15 +51,13 @@ class TestReference {
   // Of `options`, only the members after `tensors` count.
   Verdict judge(const CaseData& options = {}) { return call(kJudgeSymbol, options); }
 
- private:
-  struct Memory {
-    std::vector<int64_t> shape;
-    std::vector<int64_t> strides;
-    std::vector<std::byte> before;
-    std::vector<std::byte> after;
-    size_t owner;  // the tensor whose bytes it uses
-  };
+  const Job& job() const { return job_; }
+  const Variant& variant() const { return variant_; }
+  const std::vector<int64_t>& dims() const { return dims_; }
+  const std::vector<Bits>& scalars() const { return scalars_; }
+  std::vector<Memory>& memories() { return memories_; }
 
+ private:
   size_t index_of(const std::string& tensor) const;
   void fill(size_t tensor, const std::vector<double>& values, std::vector<std::byte>& bytes) const;
   Verdict call(const char* symbol, CaseData data = {});

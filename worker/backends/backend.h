@@ -43,6 +43,9 @@ struct BackendTraits {
   // Whether a case's tensors can be on another device than the current one (Serving in core/case/case.h).
   bool has_two_devices = false;
 
+  // Whether it can judge cases where they lie (executor/screening.h).
+  bool screens = false;
+
   int confirming_runs = 2;  // of a new witness
   int replay_runs = 2;      // of a stored witness that failed every time
 };

@@ -9,5 +9,5 @@ wc_library(compile
   DEPS wc_aten wc_file_state wc_harness wc_job wc_ptx wc_reference_source wc_sandbox)
 target_compile_definitions(wc_compile PRIVATE WARPCHECK_VERSION="${PROJECT_VERSION}")
 add_dependencies(wc_compile warpcheck-trace)
-wc_library(cuda_subject SOURCES cuda_subject.cc DEPS wc_backend_interfaces wc_compile PRIVATE_DEPS wc_sim_names)
+wc_library(cuda_subject SOURCES cuda_subject.cc DEPS wc_backend_interfaces wc_compile PRIVATE_DEPS wc_kernel_traits wc_sim_names)
 wc_test(compile SOURCES build_test.cc cache_test.cc diagnostics_test.cc toolchain_test.cc DEPS wc_compile NEEDS warpcheck-confine)

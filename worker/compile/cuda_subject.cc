@@ -7,9 +7,23 @@
 #include "simulator/ptx/constants.h"
 #include "simulator/ptx/parse.h"
 #include "simulator/ptx/source_map.h"
+#include "worker/compile/kernel_traits.h"
 #include "worker/compile/nvcc.h"
 
 namespace warpcheck {
+namespace {
+
+oracle::KernelTraits unseen_traits(const Job& job) { return links_libraries(job) ? oracle::kUnseenCode : 0; }
+
+// The first line of nvcc's output that has an error, without its warnings.
+std::string first_error(const std::string& output) {
+  const size_t at = output.find("error");
+  if (at == std::string::npos) return output.substr(0, output.find('\n'));
+  const size_t start = output.rfind('\n', at) + 1;
+  return output.substr(start, output.find('\n', at) - start);
+}
+
+}  // namespace
 
 CudaSubject::CudaSubject(const Job& job, BuildSettings settings, const CudaSubject* same_host)
     : info_{.job = job, .variants = variants_of(job), .arch = settings.arch},
@@ -42,6 +56,15 @@ LoadPlan CudaSubject::load_plan(DeviceCode code) const {
     }
   }
   return plan_for(std::move(files));
+}
+
+std::string CudaSubject::build_screen(int variant, const std::stop_token& stop) const {
+  BuildSettings settings = settings_;
+  settings.stop = stop;
+  const BuildCache cache(settings.cache);
+  const oracle::KernelTraits kernel =
+      oracle::read_kernel_code(read_file(built_[variant].ptx)).traits | unseen_traits(info_.job);
+  return read_file(Nvcc(info_.job, settings, cache).build_screen(info_.variants[variant], kernel) / kScreenFile);
 }
 
 LoadPlan CudaSubject::plan_for(std::vector<std::filesystem::path> files) const {
@@ -84,19 +107,32 @@ void CudaSubject::count_lines(const Trace& trace, Coverage& coverage) const {
   }
 }
 
-CppReference::CppReference(const CudaSubject& subject, const std::filesystem::path& program) {
+CppReference::CppReference(const CudaSubject& subject, const std::filesystem::path& program) : subject_(subject) {
   const Reference& reference = subject.info().job.reference;
   const bool has_host_call = reference.implementation && !reference.runs_on_device;
   std::vector<std::filesystem::path> files;
   for (const BuiltVariant& variant : subject.files()) {
     files.insert(files.end(), {variant.reference, has_host_call ? variant.gpu_module : "", variant.ptx});
   }
-  const oracle::KernelTraits unseen = links_libraries(subject.info().job) ? oracle::kUnseenCode : 0;
   LoadPlan plan = subject.plan_for(std::move(files));
-  command_ = {.arguments = {program, std::to_string(unseen)},
+  command_ = {.arguments = {program, std::to_string(unseen_traits(subject.info().job))},
               .folder = plan.folder,
               .confinement = std::move(plan.confinement)};
   command_.arguments.insert(command_.arguments.end(), plan.files.begin(), plan.files.end());
+}
+
+// A mutant lives too briefly for that to pay, and another implementation leaves `body` nothing to compute.
+bool CppReference::has_screen() const {
+  const Job& job = subject_.info().job;
+  return job.reference.can_be_split() && !job.reference.implementation && !job.mutation;
+}
+
+std::string CppReference::screen(int variant, const std::stop_token& stop) const try {
+  if (subject_.info().variants[variant].precision == ElementType::kF64)
+    throw Untestable("to judge f64 takes wider numbers than a GPU has");
+  return subject_.build_screen(variant, stop);
+} catch (const JobError& error) {
+  throw Untestable("`body` does not compile for it: " + first_error(error.what()));
 }
 
 }  // namespace warpcheck

@@ -18,6 +18,9 @@ class CudaSubject : public Subject {
 
   std::span<const BuiltVariant> files() const { return built_; }
 
+  // Compiles the screen of the job's reference for one variant, and returns the module. Throws as build_job does.
+  std::string build_screen(int variant, const std::stop_token& stop) const;
+
   // The plan of an executor that loads these files, of which some may be empty.
   LoadPlan plan_for(std::vector<std::filesystem::path> files) const;
 
@@ -30,12 +33,15 @@ class CudaSubject : public Subject {
 // The job's [reference] table, which is compiled together with the subject.
 class CppReference : public ReferenceModel {
  public:
-  // `program` is warpcheck-reference.
+  // `program` is warpcheck-reference. The subject must outlive this.
   CppReference(const CudaSubject& subject, const std::filesystem::path& program);
 
   Command executor() const override { return command_; }
+  bool has_screen() const override;
+  std::string screen(int variant, const std::stop_token& stop) const override;
 
  private:
+  const CudaSubject& subject_;
   Command command_;
 };
 

@@ -299,6 +299,19 @@ fs::path Nvcc::build_reference(const Variant& variant) const {
   });
 }
 
+fs::path Nvcc::build_screen(const Variant& variant, oracle::KernelTraits kernel) const {
+  const std::string source = oracle::screen_source(job_, variant, kernel);
+  Arguments flags = oracle::screen_flags();
+  append(flags, {"--fatbin", architecture_flag(), "-Wno-deprecated-gpu-targets"});
+  return cached(source, flags, [&](const BuildFolders& folders) {
+    const auto& [output, scratch, trace] = folders;
+    write_file(scratch / "screen.cu", source);
+    append(flags, {host_arguments({"-I" + settings_.include_folder.string()}, scratch), scratch / "screen.cu", "-o",
+                   output / kScreenFile});
+    run(flags, folders);
+  });
+}
+
 std::string Nvcc::architecture_flag() const {
   const std::string& arch = settings_.arch;
   return fmt::format("-gencode=arch=compute_{0},code=[{1},compute_{0}]", arch.substr(arch.find('_') + 1), arch);

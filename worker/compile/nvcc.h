@@ -21,6 +21,7 @@ inline constexpr const char* kPtxFile = "harness.ptx";
 inline constexpr const char* kPtxasLogFile = "ptxas.log";
 inline constexpr const char* kLinkerLogFile = "linker.log";
 inline constexpr const char* kLibraryFile = "module.so";
+inline constexpr const char* kScreenFile = "screen.fatbin";
 
 // The simulator supplies the CUDA runtime itself.
 enum class Runtime : uint8_t { kSimulated, kReal };
@@ -45,6 +46,7 @@ class Nvcc {
   // Gives `other_device_code`: the compiled kernels, with delays. Throws Untestable where that cannot be done.
   std::filesystem::path compile_delays(const std::filesystem::path& compiled) const;
   std::filesystem::path build_reference(const Variant& variant) const;
+  std::filesystem::path build_screen(const Variant& variant, oracle::KernelTraits kernel) const;
 
   // The sources as the preprocessor leaves them, with its line markers.
   std::string preprocessed(const Variant& variant) const;

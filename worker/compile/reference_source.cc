@@ -16,7 +16,7 @@
 namespace warpcheck::oracle {
 namespace {
 
-enum class Stage : uint8_t { kPrepare, kBody, kCheck };
+enum class Stage : uint8_t { kPrepare, kBody, kCheck, kScreen };
 
 // Standard headers that are too slow to include always, by a name that calls for them.
 constexpr auto kOptionalHeaders = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -88,7 +88,7 @@ class Writer {
   std::string write() && {
     write_includes();
     line("namespace wc_oracle = warpcheck::oracle;");
-    write_tensor_info();
+    write_tensor_info(Stage::kBody);
     if (reference_.prepare) write_stage(Stage::kPrepare, "prepare", *reference_.prepare);
     if (reference_.body || reference_.check) write_stage(Stage::kBody, "body", body());
     if (reference_.check) write_stage(Stage::kCheck, "check", *reference_.check);
@@ -100,6 +100,25 @@ class Writer {
     if (reference_.body || reference_.check) line("if (!{}) return;", run_body());
     if (reference_.check) line("if (!data->sample && !data->listener) {};", run("check", *reference_.check));
     line("}}");
+    return std::move(source_);
+  }
+
+  std::string write_screen(KernelTraits kernel) && {
+    line("#define WARPCHECK_DEVICE_CODE");
+    line("#define WARPCHECK_ALLOWANCES {}",
+         reference_.tolerance == Tolerance::kAuto
+             ? fmt::format("Allowances::of<{}>({}, {})", spelling(variant_.precision), kernel, body_options())
+             : "Allowances()");
+    line("namespace warpcheck::oracle {{}}");
+    line("namespace wc_oracle = warpcheck::oracle;");
+    line("#include \"oracle/screen.cuh\"");
+    write_tensor_info(Stage::kScreen);
+    write_stage(Stage::kScreen, "body", body());
+    std::string types;
+    for (const ElementType type : variant_.tensor_types) types += ", " + spelling(type);
+    line("using warpcheck_screen = wc_oracle::Screen<wc::warpcheck_body::warpcheck_arithmetic{}>;", types);
+    line("WARPCHECK_DEFINE_SCREEN(warpcheck_screen, warpcheck_tensors, {}, wc::warpcheck_body::warpcheck_run)",
+         tolerances());
     return std::move(source_);
   }
 
@@ -122,17 +141,19 @@ class Writer {
     line("#include \"oracle/language.h\"");
   }
 
-  void write_tensor_info() {
-    line("static constexpr wc_oracle::TensorInfo warpcheck_tensors[] = {{");
+  void write_tensor_info(Stage stage) {
+    line("static {}constexpr wc_oracle::TensorInfo warpcheck_tensors[] = {{",
+         stage == Stage::kScreen ? "__device__ " : "");
     for (size_t i = 0; i < job_.tensors.size(); ++i) {
       const Tensor& tensor = job_.tensors[i];
       const Tensor& whole = tensor.field.empty() ? tensor : job_.tensors[*tensor.within];
       const bool inspected = reference_.check && mentions(reference_.check->text, whole.name) &&
                              (tensor.field.empty() || mentions(reference_.check->text, tensor.field));
-      line("{{\"{}\", {}, {}, {}, {}, {}, {}, {}, {}, wc_oracle::add_magnitudes<{}>}},", tensor.name,
-           tensor.location.line, tensor.shape.size(), size_of(variant_.tensor_types[i]), tensor.role == Role::kOut,
-           !tensor.partial && !inspected, tensor.partial, whole.shares_with.value_or(-1), is_computed(tensor),
-           spelling(variant_.tensor_types[i]));
+      line("{{\"{}\", {}, {}, {}, {}, {}, {}, {}, {}, {}}},", tensor.name, tensor.location.line, tensor.shape.size(),
+           size_of(variant_.tensor_types[i]), tensor.role == Role::kOut, !tensor.partial && !inspected, tensor.partial,
+           whole.shares_with.value_or(-1), is_computed(tensor),
+           stage == Stage::kScreen ? "nullptr"
+                                   : "wc_oracle::add_magnitudes<" + spelling(variant_.tensor_types[i]) + ">");
     }
     line("{{}}}};");
   }
@@ -152,9 +173,13 @@ class Writer {
          spelling(variant_.precision), job_.fast_math, bounded, adder_for(code), job_.tf32,
          bounded && reference_.tolerance == Tolerance::kAuto);
     line("WARPCHECK_DECLARE_REAL");
-    const WatchedSource watched = bounded ? watch_source(code.text, real_names()) : WatchedSource{.text = code.text};
+    const bool is_screen = stage == Stage::kScreen;
+    const WatchedSource watched =
+        bounded && !is_screen ? watch_source(code.text, real_names()) : WatchedSource{.text = code.text};
     source_ += watched.declarations;
-    line("static void warpcheck_run(::wc_oracle::Judge& warpcheck_judge) {{");
+    line("static {} warpcheck_judge) {{", is_screen
+                                              ? "__device__ __forceinline__ void warpcheck_run(::wc_oracle::CaseView&"
+                                              : "void warpcheck_run(::wc_oracle::Judge&");
     if (stage == Stage::kCheck) write_expectations();
     write_constants();
     const std::string outputs = write_tensors(stage);
@@ -167,7 +192,7 @@ class Writer {
       extents += fmt::format("{}{}", extents.empty() ? "" : ", ", checked(index.extent));
       indices += fmt::format("{}const ::int64_t {}", indices.empty() ? "" : ", ", index.name);
     }
-    line("const ::wc_oracle::Each<{}> warpcheck_each{{{}}};", each.size(), extents);
+    line("const ::wc_oracle::{}<{}> warpcheck_each{{{}}};", is_screen ? "ScreenEach" : "Each", each.size(), extents);
     // Both `return` and `continue` end an iteration.
     line("warpcheck_each.run_all(warpcheck_judge.whole(), [&]({}) __attribute__((always_inline)) -> void {{ do {{",
          indices);
@@ -204,7 +229,7 @@ class Writer {
   // `each` repeats `body`. Without one, it repeats a `check` that uses its indices.
   std::span<const EachIndex> indices_of(Stage stage) const {
     const auto in_check = [&](const EachIndex& index) { return mentions(reference_.check->text, index.name); };
-    const bool repeated = reference_.body ? stage == Stage::kBody
+    const bool repeated = reference_.body ? stage == Stage::kBody || stage == Stage::kScreen
                                           : stage == Stage::kCheck && std::ranges::any_of(reference_.each, in_check);
     return repeated ? std::span(reference_.each) : std::span<const EachIndex>();
   }
@@ -269,9 +294,10 @@ class Writer {
       std::string more;
       if (stage == Stage::kPrepare) {
         if (tensor.role != Role::kOut) access = "PrepareAccess";
-      } else if (tensor.role != Role::kIn && stage == Stage::kBody) {
-        line("static ::wc_oracle::ExpectedOutput<warpcheck_arithmetic, {}> warpcheck_output{};", type, i);
-        access = "BodyAccess";
+      } else if (tensor.role != Role::kIn && stage != Stage::kCheck) {
+        line("{}<warpcheck_arithmetic, {}> warpcheck_output{};",
+             stage == Stage::kBody ? "static ::wc_oracle::ExpectedOutput" : "::wc_oracle::ScreenedOutput", type, i);
+        access = stage == Stage::kBody ? "BodyAccess" : "ScreenAccess";
         more = fmt::format(", warpcheck_output{}", i);
         outputs += more;
       } else if (tensor.role != Role::kIn) {
@@ -303,24 +329,30 @@ class Writer {
   }
 
   void begin_entry(std::string_view symbol) {
-    const bool exact = reference_.tolerance == Tolerance::kExact;
     line("extern \"C\" __attribute__((visibility(\"default\")))");
     line("void {}(const wc_oracle::CaseData* data, wc_oracle::Verdict* verdict) {{", symbol);
-    line("wc_oracle::Judge judge(*data, warpcheck_tensors, wc_oracle::Tolerances::in<{}>({:a}, {:a}, {}), *verdict);",
-         spelling(variant_.precision), exact ? 0 : reference_.rtol, exact ? 0 : reference_.atol,
-         reference_.is_bounded());
+    line("wc_oracle::Judge judge(*data, warpcheck_tensors, {}, *verdict);", tolerances());
+  }
+
+  std::string tolerances() const {
+    const bool exact = reference_.tolerance == Tolerance::kExact;
+    return fmt::format("wc_oracle::Tolerances::in<{}>({:a}, {:a}, {})", spelling(variant_.precision),
+                       exact ? 0 : reference_.rtol, exact ? 0 : reference_.atol, reference_.is_bounded());
   }
 
   std::string run_body() const {
     if (reference_.tolerance != Tolerance::kAuto) return run("body", body());
+    return fmt::format("wc_oracle::BodyRunner<{}>(wc::warpcheck_body::warpcheck_run, {}, judge, {}).run()",
+                       spelling(variant_.precision), body().location.line, body_options());
+  }
+
+  std::string body_options() const {
     // What the job states counts, whatever the kernel's code has.
     KernelTraits forbidden = 0;
     if ((job_.precision || job_.precision_key) && !job_.tf32) forbidden |= kRoundsToAny | kUsesCoarseTanh;
     if (job_.forbids_tensor_cores) forbidden |= kUsesTensorCores;
     if (job_.forbids_intrinsics) forbidden |= kUsesIntrinsics;
-    return fmt::format(
-        "wc_oracle::BodyRunner<{}>(wc::warpcheck_body::warpcheck_run, {}, judge, {}, {}, {{{}, {}, true}}).run()",
-        spelling(variant_.precision), body().location.line, forbidden, job_.fast_math, declared_types(), job_.tf32);
+    return fmt::format("{{{}, {}, {}, {}, true}}", forbidden, job_.fast_math, declared_types(), job_.tf32);
   }
 
   // As C++ that gives their traits.
@@ -349,6 +381,16 @@ class Writer {
 }  // namespace
 
 std::string reference_source(const Job& job, const Variant& variant) { return Writer(job, variant).write(); }
+
+std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel) {
+  return Writer(job, variant).write_screen(kernel);
+}
+
+// In C++17 the standard library's containers and most of its algorithms are not constexpr, so nvcc refuses them. It
+// would otherwise take them for device code, and silently leave out what they call.
+std::vector<std::string> screen_flags() {
+  return {"-std=c++17", "--expt-relaxed-constexpr", "-Werror=cross-execution-space-call", "--fmad=false"};
+}
 
 std::vector<std::string> reference_flags() {
   // Integers wrap as they do on the GPU, and nothing reads errno or the floating-point flags. Pairing the fields of a

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/job/variant.h"
+#include "oracle/abi.h"
 
 namespace warpcheck::oracle {
 
@@ -14,5 +15,10 @@ std::string reference_source(const Job& job, const Variant& variant);
 // The host compiler's flags that the source needs, besides the standard, optimisation and include path. They depend
 // on this machine's processor, so they belong in a cache's key.
 std::vector<std::string> reference_flags();
+
+// Likewise for its screen (oracle/screen.cuh), which is CUDA and serves a kernel with these traits. The job must have
+// `body` and `each`, and the variant a precision below f64. nvcc rejects it if `body` uses what a GPU lacks.
+std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel);
+std::vector<std::string> screen_flags();
 
 }  // namespace warpcheck::oracle

@@ -5,13 +5,14 @@ wc_library(check
   SOURCES check.cc context.h
           run/batch_run.cc run/batching.cc run/blame.cc run/deadline.h run/element_index.h run/executor_process.cc
           run/executor_supervisor.cc run/frames.cc run/kernel_executors.cc run/other_batches.cc run/outcome.cc
-          run/pipeline.cc run/rounding_noise.cc run/runner.cc run/sampled_stages.cc run/slots.cc run/stages.cc run/testbed.h
+          run/pipeline.cc run/rounding_noise.cc run/runner.cc run/sampled_stages.cc run/screened_stages.cc
+          run/screens.cc run/slots.cc run/stages.cc run/testbed.h
           search/caveats.cc search/climb.cc search/limits.cc search/outside.cc search/preconditions.cc
           search/reach.cc search/search.cc search/search_plan.cc search/serving_plan.cc search/tally.cc
           search/thresholds.cc search/variety.cc
           triage/conditions.cc triage/earlier_calls.cc triage/explain.cc triage/extent.cc triage/identity.cc
           triage/investigate.cc triage/minimise.cc triage/replay.cc triage/triage.cc
-  DEPS wc_backend_interfaces wc_executor_protocol wc_gpu_devices)
+  DEPS wc_backend_interfaces wc_executor_protocol wc_gpu_devices wc_gpu_drawing)
 
 wc_library(engine
   SOURCES baseline.cc cuda_testbeds.cc installed_torch.cc engine.cc mutant_trial.cc mutate.cc python_testbeds.cc

@@ -133,7 +133,9 @@ Verdict judge_some(std::span<const Leaf<A>> leaves, const Tolerances& tolerances
   const CaseData data{.tensors = tensors.data(), .grid = grid, .kernel = setting.kernel};
   Verdict verdict;
   Judge judge(data, infos.data(), tolerances, verdict);
-  BodyRunner<typename A::Precision>(body<A>, 0, judge, 0, false, {setting.declared_types, setting.cuts_to_tf32}).run();
+  BodyRunner<typename A::Precision>(body<A>, 0, judge,
+                                    {.declared_types = setting.declared_types, .cuts_to_tf32 = setting.cuts_to_tf32})
+      .run();
   if (verdict.kind == VerdictKind::kJobError || verdict.kind == VerdictKind::kOutOfMemory)
     throw std::runtime_error(verdict.message);
   return verdict;

@@ -9,6 +9,7 @@ from pathlib import Path
 from .latency import compiling, witness
 from .memory import memory
 from .python_check import python
+from .real_sizes import real_sizes
 from .rig import CORES, JOBS, Rig
 from .rows import Lacking
 from .scaling import scaling
@@ -20,6 +21,7 @@ MEASURES = {
     each.__name__: each
     for each in (
         rates,
+        real_sizes,
         large,
         huge,
         witness,

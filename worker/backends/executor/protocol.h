@@ -160,12 +160,13 @@ struct Promises {
 };
 
 // Who is to blame if the executor dies or stalls now. A call is `kCompiling` while it waits for a JIT compiler.
-enum class Stage : uint8_t { kOurs, kLoading, kUsers, kCompiling };
+enum class Stage : uint8_t { kOurs, kLoading, kUsers, kCompiling, kScreening };
 
 struct Batch {
   int count;
   bool back_to_back;  // a GPU need not wait for each case, or batch. If the executor is lost, all reports are void
   bool stays_pinned;  // its large images keep their pages until a Task::kUnpin
+  bool is_screened;   // see executor/screening.h
   int parts;          // in which a case is judged
   int processes;      // that share them
   int64_t before_at;  // from the start of the slot

@@ -8,7 +8,7 @@ wc_header_library(gpu_memory SOURCES capture.h free_memory.h DEPS wc_gpu)
 wc_library(gpu_errors SOURCES errors.cc DEPS wc_executor_protocol wc_gpu)
 wc_library(gpu_calls SOURCES calls.cc scratch.cc DEPS wc_executor wc_gpu_errors wc_gpu_memory)
 wc_program(warpcheck-gpu FOLDER libexec/warpcheck
-  SOURCES main.cc run_replayed.cc run_sampled.cc run_whole.cc runs.h DEPS wc_gpu_calls)
+  SOURCES main.cc run_replayed.cc run_sampled.cc run_whole.cc runs.h screen.cc DEPS wc_gpu_calls)
 
 if(BUILD_TESTING)
   add_library(fake_cuda_driver SHARED fake_driver.cc)

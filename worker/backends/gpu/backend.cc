@@ -28,6 +28,7 @@ class GpuBackend : public Backend {
                 .largest_batch = executor::kMostCases,
                 .first_climb_round = 512,
                 .shares_executor = true,
+                .screens = true,
                 .confirming_runs = 10,
                 .replay_runs = 20} {}
 

@@ -26,17 +26,22 @@ class GpuExecutor {
  public:
   explicit GpuExecutor(const std::vector<std::string>& arguments)
       : device_(arguments.at(0) == "1"),
-        calls_(device_, std::vector(arguments.begin() + 2, arguments.end()), arguments.at(1) == "1") {}
+        calls_(device_, std::vector(arguments.begin() + 2, arguments.end()), arguments.at(1) == "1"),
+        screen_(device_) {}
 
   Finish run(Batch& batch, Task task) {
-    if (task == Task::kUnpin || batch.sample.is_in_use) huge_pin_.reset();
+    if (task == Task::kUnpin || batch.sample.is_in_use) {
+      huge_pin_.reset();
+      device_.arena().release_spares();
+    }
     if (task == Task::kUnpin) return finished(Reply::kReady);
     if (!calls_.load_for_cases(batch)) return finished(Reply::kSpent);
     const std::optional<gpu::Pin> pin_for_batch = pin_images(batch);
     try {
       if (batch.cases[0].serving.is_replayed) return finished(run_replayed(device_, calls_, batch));
       if (batch.back_to_back) return run_back_to_back(device_, calls_, batch);
-      return finished((batch.sample.is_in_use ? run_sampled : run_whole)(device_, calls_, batch));
+      return finished(batch.sample.is_in_use ? run_sampled(device_, calls_, batch)
+                                             : run_whole(device_, calls_, screen_, batch));
     } catch (const gpu::DriverError& error) {
       if (error.result() != CUDA_ERROR_OUT_OF_MEMORY) throw;
       batch.cases[batch.current].report.end(Ending::kSkipped, "out of GPU memory");
@@ -53,7 +58,8 @@ class GpuExecutor {
     if (batch.before_at == kSmallImagesAt) {
       small_pins_.try_emplace(&batch, std::span(batch.before(), 2 * kSmallImageBytes));
     } else if (!batch.stays_pinned) {
-      return std::make_optional<gpu::Pin>(images);
+      // Few of a screened batch's bytes pass through the slot.
+      if (!batch.is_screened) return std::make_optional<gpu::Pin>(images);
     } else if (!huge_pin_ || huge_pin_->bytes() < images.size()) {
       huge_pin_.emplace(images);
     }
@@ -62,6 +68,7 @@ class GpuExecutor {
 
   gpu::Device device_;
   GpuCalls calls_;
+  Screen screen_;
   std::map<const Batch*, gpu::Pin> small_pins_;
   std::optional<gpu::Pin> huge_pin_;
 };

@@ -8,15 +8,19 @@ namespace warpcheck::executor {
 namespace {
 
 // The images of a batch's selected cases on the device: together in `staging`, and each in its own region.
-// `scatter` copies them from the first place to the second, and `gather` copies them back.
+// `scatter` copies them from the first place to the second, and `gather` copies them to `results`. That is `staging`
+// again, unless the screen needs both.
 struct DeviceBatch {
-  DeviceBatch(gpu::Device& device, Batch& batch) : lease(device.arena()), staging(lease.acquire(batch.bytes).start) {
+  DeviceBatch(gpu::Device& device, Batch& batch)
+      : lease(device.arena(), batch.is_screened),
+        staging(lease.acquire(batch.bytes).start),
+        results(batch.is_screened ? lease.acquire(batch.bytes).start : staging) {
     for_each_selected(batch, [&](const CaseFrame& frame) {
       for (const BufferFrame& buffer : std::span(frame.buffers).first(frame.buffer_count)) {
         addresses.push_back(place_image(lease, buffer));
         const auto bytes = static_cast<uint64_t>(buffer.image_bytes);
         scatter.push_back({staging + buffer.image_at, addresses.back(), bytes});
-        gather.push_back({addresses.back(), staging + buffer.image_at, bytes});
+        gather.push_back({addresses.back(), results + buffer.image_at, bytes});
       }
       return true;
     });
@@ -24,6 +28,7 @@ struct DeviceBatch {
 
   gpu::Lease lease;
   CUdeviceptr staging;
+  CUdeviceptr results;
   std::vector<CUdeviceptr> addresses;
   std::vector<gpu::Move> scatter;
   std::vector<gpu::Move> gather;
@@ -67,12 +72,16 @@ void collect_early(gpu::Device& device, std::span<const gpu::Move> moves) try {
 
 }  // namespace
 
-Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
+Reply run_whole(gpu::Device& device, GpuCalls& calls, Screen& screen, Batch& batch) {
   DeviceBatch on_device(device, batch);
   // A case whose streams are held up is the only one in its batch.
   const Provocation provocation = provocation_of(batch.cases[0].schedule);
   const bool tests_order = batch.promises.stream_ordered && delays_streams(provocation);
-  device.upload(on_device.staging, std::span(batch.before(), batch.bytes));
+  if (batch.is_screened) {
+    draw_images(device, batch, on_device.staging);
+  } else {
+    device.upload(on_device.staging, std::span(batch.before(), batch.bytes));
+  }
   if (tests_order && provocation == Provocation::kLateJobStream) {
     deliver_late(device, on_device.scatter);
   } else {
@@ -88,7 +97,11 @@ Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   batch.stage = Stage::kOurs;
 
   if (!tests_order) device.copy(on_device.gather);
-  device.download(std::span(batch.after(), batch.bytes), on_device.staging);
+  if (!batch.is_screened) {
+    device.download(std::span(batch.after(), batch.bytes), on_device.results);
+  } else if (!screen.judge(batch, on_device.staging, on_device.results)) {
+    return Reply::kSpent;
+  }
   device.finish_transfers();
   return complete(batch);
 }

@@ -3,12 +3,13 @@
 
 #include "worker/backends/executor/serve.h"
 #include "worker/backends/gpu/calls.h"
+#include "worker/backends/gpu/screen.h"
 
 namespace warpcheck::executor {
 
 // Copies the batch in one piece each way, and waits for each call. On the device, one kernel moves each image to a
-// guarded region of its own, and another collects them.
-Reply run_whole(gpu::Device& device, GpuCalls& calls, Batch& batch);
+// guarded region of its own, and another collects them. A screened batch is drawn and judged on the device instead.
+Reply run_whole(gpu::Device& device, GpuCalls& calls, Screen& screen, Batch& batch);
 
 // The same, but only the function that it returns waits, so the next batch can be uploaded while these calls run.
 Finish run_back_to_back(gpu::Device& device, GpuCalls& calls, Batch& batch);

@@ -7,6 +7,7 @@
 
 #include "core/base/files.h"
 #include "worker/backends/executor/kernel_module.h"
+#include "worker/backends/executor/screening.h"
 #include "worker/backends/executor/serve.h"
 #include "worker/backends/reference/paged_images.h"
 #include "worker/backends/reference/parts.h"
@@ -31,12 +32,14 @@ class ReferenceExecutor {
                       paged ? paged->after(tensor) : batch.after() + tensor.at, tensor.shape.data(),
                       tensor.strides.data()};
       }
+      const std::span<const oracle::TupleRange> sample = sample_of(batch, frame, task);
       const oracle::CaseData data{.dims = frame.dims.data(),
                                   .scalars = frame.scalars.data(),
                                   .tensors = tensors.data(),
                                   .grid = task == Task::kJudge && batch.grid.tensor >= 0 ? &batch.grid : nullptr,
-                                  .sample = paged ? batch.sample.ranges.data() : nullptr,
-                                  .sample_count = batch.sample.range_count,
+                                  .sample = sample.data(),
+                                  .sample_count = static_cast<int>(sample.size()),
+                                  .has_all_pages = !paged,
                                   .ignored_tensors = frame.ignored_tensors,
                                   .kernel = code_of(frame).traits,
                                   .is_final = paged && batch.sample.has_final_bytes ? PagedImages::is_final : nullptr};
@@ -57,6 +60,15 @@ class ReferenceExecutor {
 
  private:
   enum class Argument : uint8_t { kLibrary, kModule, kPtx, kCount };
+
+  // It has no data if the case is judged whole.
+  static std::span<const oracle::TupleRange> sample_of(Batch& batch, const CaseFrame& frame, Task task) {
+    if (batch.sample.is_in_use) return std::span(batch.sample.ranges).first(batch.sample.range_count);
+    if (!batch.is_screened || task != Task::kJudge) return {};
+    const ScreenedCase& screened = screened_case(batch, frame);
+    if (screened.range_count == 0) return {};
+    return std::span(screened.ranges).first(screened.range_count);
+  }
 
   const std::string& argument(const CaseFrame& frame, Argument which) const {
     return arguments_.at(1 + static_cast<int>(Argument::kCount) * frame.variant + static_cast<int>(which));
@@ -88,7 +100,8 @@ class ReferenceExecutor {
       return verdict;
     };
     batch.stage = Stage::kUsers;
-    if (const auto known = batch.parts == 1 ? std::nullopt : judge_in_parts(batch.parts, batch.processes, judge_part)) {
+    const bool is_split = batch.parts > 1 && data.sample == nullptr;
+    if (const auto known = !is_split ? std::nullopt : judge_in_parts(batch.parts, batch.processes, judge_part)) {
       frame.verdict = *known;
     } else {
       judge_case(&data, &frame.verdict);

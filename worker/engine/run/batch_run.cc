@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/case/values.h"
+#include "worker/backends/executor/screening.h"
 #include "worker/engine/run/blame.h"
 #include "worker/engine/run/frames.h"
 
@@ -28,6 +29,7 @@ SharedResources::SharedResources(const Testbed& bed, const CaseSizes& case_sizes
       sizes(case_sizes),
       slots(bed.threads),
       kernels(testbed, slots),
+      screens(testbed),
       back_to_back(bed.traits().shares_executor && bed.subject->info().keeps_to_stream_order) {}
 
 BatchRun::BatchRun(SharedResources& shared, int thread, ExecutorSupervisor& reference, const Assignment& assignment,
@@ -43,6 +45,7 @@ BatchRun::BatchRun(SharedResources& shared, int thread, ExecutorSupervisor& refe
       states_(plan.entries.size()) {
   batch_.count = static_cast<int>(size());
   batch_.stays_pinned = plan.memory >= Memory::kHuge;
+  batch_.is_screened = plan.is_screened();
   batch_.parts = 1;
   batch_.result_bytes = 0;
   batch_.sample.is_in_use = plan.memory == Memory::kSampled;
@@ -87,7 +90,9 @@ void BatchRun::perform(Task task) {
     batch_.current = static_cast<int>(pending.front());
     const bool back_to_back = kernels && shared_.back_to_back && may_overlap(pending.size());
     batch_.back_to_back = back_to_back;
+    if (plan_.is_screened()) executor::Screening::of(batch_).refers_all = shared_.screens.is_given_up();
     const Response response = supervisor.request(slot_, task, limits, turn);
+    if (has_lost_screen(response)) continue;
     if (kernels && response.executor_lost) shared_.back_to_back = false;
     if (back_to_back && response.executor_lost) {
       // One of the calls trapped or hangs. They are made again one by one, however late it is, to learn which.
@@ -100,6 +105,17 @@ void BatchRun::perform(Task task) {
       throw Untestable("an executor came back without a result");
     }
   }
+}
+
+// Then the batch is sent again, for the host to judge. If `body` itself is at fault, the host will say so.
+bool BatchRun::has_lost_screen(const Response& response) const {
+  if (!plan_.is_screened() || executor::Screening::of(batch_).refers_all) return false;
+  if (!response.executor_lost || response.stage != executor::Stage::kScreening ||
+      response.end == Response::End::kAbandoned)
+    return false;
+  const std::string failure = executor::Screening::of(batch_).failure.get();
+  shared_.screens.give_up(failure.empty() ? "`body` did not finish there" : "`body` failed there with " + failure);
+  return true;
 }
 
 bool BatchRun::run_again(const Perturbation& perturbation) {
@@ -176,10 +192,10 @@ bool BatchRun::runs_kernels(Task task) const {
 }
 
 // A batch that does not overlap has the executor to itself, so the other threads cannot queue theirs meanwhile. A small
-// case therefore overlaps even when it is alone in its batch.
+// case therefore overlaps even when it is alone in its batch. A stream that is held up needs waits of its own.
 bool BatchRun::may_overlap(size_t pending_cases) const {
-  return pending_cases > 1 ||
-         (assignment_.is_among_others && plan_.memory == Memory::kSmall && !delays_streams(provocation_));
+  if (plan_.is_screened() || delays_streams(provocation_)) return false;
+  return pending_cases > 1 || (assignment_.is_among_others && plan_.memory == Memory::kSmall);
 }
 
 TimeLimits BatchRun::limits_for(Task task) const {
@@ -212,6 +228,9 @@ void BatchRun::close(size_t i, Outcome outcome) {
     return;
   }
   outcome.sampled = plan_.memory == Memory::kSampled;
+  outcome.screened =
+      plan_.is_screened() && executor::Screening::of(batch_).cases[i].end != executor::Screened::kReferred;
+  if (const std::string& note = plan_.entries[i].screen.note; !note.empty()) state.notes.push_back(note);
   outcome.waived = state.waived;
   outcome.trace = state.trace;
   outcome.launches = std::move(state.launches);

@@ -14,6 +14,7 @@ struct SharedResources {
   CaseSizes sizes;
   Slots slots;
   KernelExecutors kernels;
+  Screens screens;
   // Whether a call may be made before the last has finished. That ends when an executor is first lost, since from then
   // on it matters which call trapped or hangs.
   std::atomic<bool> back_to_back;
@@ -30,6 +31,7 @@ class BatchRun {
 
   const Testbed& testbed() const { return shared_.testbed; }
   const Assignment& assignment() const { return assignment_; }
+  Screens& screens() const { return shared_.screens; }
   const BatchPlan& plan() const { return plan_; }
   size_t size() const { return plan_.entries.size(); }
   const Case& case_at(size_t i) const { return plan_.entries[i].test_case(assignment_); }
@@ -67,6 +69,7 @@ class BatchRun {
     std::optional<Outcome> held;  // a companion's, or a failure that counts only if the reference takes the case
   };
 
+  bool has_lost_screen(const Response& response) const;
   bool needs(executor::Task task, size_t i) const;
   bool runs_kernels(executor::Task task) const;
   bool may_overlap(size_t pending_cases) const;

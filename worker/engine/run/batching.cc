@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/case/image.h"
 #include "core/case/legality.h"
 #include "core/case/witness.h"
@@ -15,6 +17,9 @@ using Memory = BatchPlan::Memory;
 // Each buffer takes a 2 MiB page on a GPU.
 constexpr size_t kMostBuffers = 192;
 constexpr int64_t kHugeBytes = 32 << 20;
+// The screen judges the cases of a batch side by side.
+constexpr int64_t kMostScreenedBytes = 128 << 20;
+constexpr int64_t kTuplesThatFillAGpu = 1 << 20;
 
 Memory memory_for(int64_t bytes) {
   if (bytes > kHugeBytes) return Memory::kHuge;
@@ -45,18 +50,23 @@ std::vector<BatchEntry> companion_entries(const Testbed& testbed, const Case& te
   return entries;
 }
 
-bool has_room(const BatchPlan& plan, const Layout& layout) {
-  size_t buffers = layout.buffers.size();
-  for (const BatchEntry& entry : plan.entries) buffers += entry.layout.buffers.size();
-  return plan.entries.size() < executor::kMostCases && buffers <= kMostBuffers &&
-         plan.bytes() + layout.bytes <= executor::kSmallImageBytes;
+bool has_room(const BatchPlan& plan, const BatchEntry& next) {
+  size_t buffers = next.layout.buffers.size();
+  int64_t tuples = 0;
+  for (const BatchEntry& entry : plan.entries) {
+    buffers += entry.layout.buffers.size();
+    tuples += entry.screen.tuples;
+  }
+  return plan.entries.size() < executor::kMostCases && buffers <= kMostBuffers && tuples < kTuplesThatFillAGpu &&
+         plan.bytes() + next.layout.bytes <= (plan.is_screened() ? kMostScreenedBytes : executor::kSmallImageBytes);
 }
 
 }  // namespace
 
-std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& sizes, const Assignment& assignment) {
+std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& sizes, Screens& screens,
+                                    const Assignment& assignment) {
   std::vector<BatchPlan> plans;
-  bool last_is_open = false;  // it may take more cases
+  std::array<std::optional<size_t>, 2> open;  // the plans that may take more cases, without a screen and with one
   for (size_t i = 0; i < assignment.cases.size() && assignment.is_wanted(i); ++i) {
     const Case& test_case = assignment.cases[i];
     if (test_case.serving.tensors_device + test_case.serving.current_device > 0 && !testbed.traits().has_two_devices) {
@@ -71,6 +81,11 @@ std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& siz
       entry.duty_to_refuse = duty_to_refuse(testbed.job(), testbed.variant(test_case), test_case.dims);
       memory = memory_for(testbed, sizes, test_case, entry.layout);
       if (memory != Memory::kSampled) companions = companion_entries(testbed, test_case, entry);
+      // The screen gives no map of errors, and leaves no output out.
+      if (memory != Memory::kSampled && companions.empty() && entry.duty_to_refuse == nullptr &&
+          assignment.mapped_tensor < 0 && assignment.exemptions.ignored_tensors == 0) {
+        entry.screen = screens.choose(test_case, entry.layout);
+      }
     } catch (const JobError& error) {
       assignment.deliver(i, {.error = std::make_exception_ptr(JobError(error.what() + at_dims(testbed, test_case)))});
       continue;
@@ -86,18 +101,25 @@ std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& siz
     // Giving up a large case should cost no other. A batch has one map of errors, and a stream that is held up would
     // hold up every case of its batch.
     const Provocation provocation = testbed.backend->provocation(test_case);
-    const bool runs_alone = memory != Memory::kSmall || entry.layout.elements > sizes.large_above ||
-                            assignment.mapped_tensor >= 0 || delays_streams(provocation) || !companions.empty();
-    if (!runs_alone && last_is_open &&
-        provocation == testbed.backend->provocation(assignment.cases[plans.back().entries[0].position]) &&
-        has_room(plans.back(), entry.layout)) {
-      entry.images_at = plans.back().bytes();
+    const bool is_screened = entry.screen.module != nullptr;
+    const bool is_large =
+        is_screened ? memory == Memory::kHuge : memory != Memory::kSmall || entry.layout.elements > sizes.large_above;
+    const bool runs_alone =
+        is_large || assignment.mapped_tensor >= 0 || delays_streams(provocation) || !companions.empty();
+    std::optional<size_t>& chosen = open[is_screened ? 1 : 0];
+    if (!runs_alone && chosen &&
+        provocation == testbed.backend->provocation(assignment.cases[plans[*chosen].entries[0].position]) &&
+        has_room(plans[*chosen], entry)) {
+      entry.images_at = plans[*chosen].bytes();
     } else {
+      chosen = plans.size();
       plans.push_back({memory});
     }
-    plans.back().entries.push_back(std::move(entry));
-    std::ranges::move(companions, std::back_inserter(plans.back().entries));
-    last_is_open = !runs_alone;
+    BatchPlan& plan = plans[*chosen];
+    plan.entries.push_back(std::move(entry));
+    std::ranges::move(companions, std::back_inserter(plan.entries));
+    if (plan.memory == Memory::kSmall && plan.bytes() > executor::kSmallImageBytes) plan.memory = Memory::kLarge;
+    if (runs_alone) chosen.reset();
   }
   return plans;
 }

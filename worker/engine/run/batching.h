@@ -8,6 +8,7 @@
 #include "generators/companions.h"
 #include "worker/engine/run/deadline.h"
 #include "worker/engine/run/outcome.h"
+#include "worker/engine/run/screens.h"
 #include "worker/engine/run/testbed.h"
 
 namespace warpcheck {
@@ -37,6 +38,7 @@ struct BatchEntry {
   int64_t images_at = 0;  // from the start of the batch's images
   const Expression* duty_to_refuse = nullptr;
   std::optional<Companion> companion;  // if it is not the case at `position`, but goes with it
+  ScreenChoice screen;
 
   CallPurpose purpose() const { return companion ? companion->purpose : CallPurpose::kCase; }
   const Case& test_case(const Assignment& assignment) const {
@@ -45,7 +47,8 @@ struct BatchEntry {
 };
 
 struct BatchPlan {
-  // Where its images lie. All but the first are for a batch of one case, as is any with companions.
+  // Where its images lie. All but the first are for a batch of one case, as is any with companions. Only a screened
+  // batch can have several cases in the second.
   enum class Memory : uint8_t {
     kSmall,    // in the part of the thread's slot that always has pages
     kLarge,    // in the rest of that slot
@@ -56,11 +59,14 @@ struct BatchPlan {
   Memory memory = Memory::kSmall;
   std::vector<BatchEntry> entries;
 
+  bool is_screened() const { return entries.front().screen.module != nullptr; }
   int64_t bytes() const { return entries.back().images_at + entries.back().layout.bytes; }
 };
 
-// The batches keep the order of the cases. A case that cannot be run is left out, and gets its outcome at once.
-std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& sizes, const Assignment& assignment);
+// The batches keep the order of the screened cases, and that of the others. A case that cannot be run is left out, and
+// gets its outcome at once.
+std::vector<BatchPlan> plan_batches(const Testbed& testbed, const CaseSizes& sizes, Screens& screens,
+                                    const Assignment& assignment);
 
 // " (at rows=1, cols=258)", to end a message with.
 std::string at_dims(const Testbed& testbed, const Case& test_case);

@@ -12,6 +12,7 @@ using executor::Stage;
 constexpr Seconds kWatchPeriod{0.05};
 constexpr Seconds kOwnWorkLimit{180};
 constexpr Seconds kCompilingLimit{900};
+constexpr Seconds kScreeningLimit{30};
 constexpr Seconds kExitLimit{30};
 constexpr size_t kMostExiting = 4;
 // One batch that is ending, one that is beginning, and two to cover the time that threads take to wake.
@@ -133,7 +134,8 @@ Response::End ExecutorSupervisor::await(executor::Batch& batch, const TimeLimits
     const bool past_budget = limits.budget_end.has_passed();
     batch.is_past_budget = past_budget;
     const bool has_moved_on = now.first != seen.first && !limits.is_interpreted;
-    const bool is_slow = now == seen && now.second == Stage::kUsers && since(seen_since) > limits.overtime;
+    const bool is_slow = now == seen && (now.second == Stage::kScreening ||
+                                         (now.second == Stage::kUsers && since(seen_since) > limits.overtime));
     if (limits.stop.stop_requested() || (past_budget && (limits.expendable || has_moved_on || is_slow))) {
       return Response::End::kAbandoned;
     }
@@ -141,7 +143,9 @@ Response::End ExecutorSupervisor::await(executor::Batch& batch, const TimeLimits
       seen = now;
       seen_since = Clock::now();
     }
-    const Seconds otherwise = seen.second == Stage::kCompiling ? kCompilingLimit : kOwnWorkLimit;
+    const Seconds otherwise = seen.second == Stage::kCompiling   ? kCompilingLimit
+                              : seen.second == Stage::kScreening ? kScreeningLimit
+                                                                 : kOwnWorkLimit;
     if (since(seen_since) > (seen.second == Stage::kUsers ? limits.per_case : otherwise))
       return Response::End::kTimedOut;
   }

@@ -76,6 +76,7 @@ struct Outcome {
   bool refused = false;         // by the launcher: `skipped` too, unless the job demands it
   bool outside_domain = false;  // the reference raised an exception: `refused` too
   bool sampled = false;
+  bool screened = false;               // it was judged on the GPU
   bool compared_batches = false;       // some of its items were also run in a smaller batch
   bool accepted = false;               // it showed a fault that is accepted, which is not its `failure`
   bool cut_short = false;              // it ended at that fault, so what came after was not checked

@@ -13,7 +13,8 @@ void Pipeline::run(const Assignment& assignment) {
   // A shared executor pins all of these pages. Another touches few of them.
   if (!std::exchange(has_run_, true) && shared_.testbed.traits().shares_executor)
     shared_.slots.prepare_small_images(thread_);
-  for (const BatchPlan& plan : plan_batches(shared_.testbed, shared_.sizes, assignment)) run(assignment, plan);
+  for (const BatchPlan& plan : plan_batches(shared_.testbed, shared_.sizes, shared_.screens, assignment))
+    run(assignment, plan);
 }
 
 void Pipeline::refresh(const Case& test_case) {
@@ -36,8 +37,10 @@ void Pipeline::run(const Assignment& assignment, const BatchPlan& plan) {
   const int64_t bytes = 2 * plan.bytes();
   if (plan.memory == kLarge) {
     holds_large_images_ = true;
-    shared_.slots.trim_large_images(thread_, bytes);
-    shared_.slots.prepare_large_images(thread_, bytes);
+    // Few of a screened batch's bytes pass through the slot.
+    const int64_t needed = plan.is_screened() ? 0 : bytes;
+    shared_.slots.trim_large_images(thread_, needed);
+    shared_.slots.prepare_large_images(thread_, needed);
   } else {
     release_memory();
   }

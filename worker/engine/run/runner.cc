@@ -55,10 +55,11 @@ bool exempt(const Testbed& testbed, const Outcome& outcome, Exemptions& exemptio
 // Hands out ranges of cases to threads, and commits their results in order.
 class SweepState {
  public:
-  SweepState(const Sweep& sweep, const Testbed& testbed, const IsAccepted& is_accepted, int threads, int executors,
-             int64_t clean_cases)
+  SweepState(const Sweep& sweep, const Testbed& testbed, const Screens& screens, const IsAccepted& is_accepted,
+             int threads, int executors, int64_t clean_cases)
       : sweep_(sweep),
         testbed_(testbed),
+        screens_(screens),
         is_accepted_(is_accepted),
         threads_(threads),
         executors_(executors),
@@ -88,12 +89,15 @@ class SweepState {
     std::vector<std::optional<Outcome>> outcomes;
   };
 
-  // Batches start small, so that an early hit wastes little, and end small, so that the threads finish together.
+  // Batches start small, so that an early hit wastes little, and end small, so that the threads finish together. That
+  // does not hold for screened cases: the GPU judges one batch at a time, and needs many cases to fill it.
   std::pair<int64_t, int64_t> take() {
     const std::scoped_lock lock(mutex_);
     if (Deadline{sweep_.deadline, &excused_seconds_}.has_passed() || testbed_.stop.stop_requested()) return {};
     const int64_t left = horizon_ - taken_;
-    const int64_t fair = 1 + std::min((clean_cases_ + taken_) / (2 * threads_), left / threads_);
+    const int64_t fair = sweep_.is_of_usual_cases && screens_.takes_most()
+                             ? left
+                             : 1 + std::min((clean_cases_ + taken_) / (2 * threads_), left / threads_);
     const int64_t most = sweep_.is_isolated ? 1 : testbed_.traits().largest_batch;
     const int64_t size = std::clamp<int64_t>(left, 0, std::clamp<int64_t>(fair, 1, most));
     return {std::exchange(taken_, taken_ + size), size};
@@ -199,6 +203,7 @@ class SweepState {
 
   const Sweep& sweep_;
   const Testbed& testbed_;
+  const Screens& screens_;
   const IsAccepted& is_accepted_;
   int threads_;
   int executors_;
@@ -221,7 +226,7 @@ Runner::Runner(const Testbed& testbed, const CaseSpace& space, bool gives_up_lar
 
 SweepEnd Runner::sweep(const Sweep& sweep) {
   const int threads = sweep.serial ? 1 : static_cast<int>(std::clamp<int64_t>(sweep.count, 1, std::ssize(pipelines_)));
-  SweepState state(sweep, testbed(), is_accepted_, threads, std::min(threads, shared_.kernels.count()),
+  SweepState state(sweep, testbed(), shared_.screens, is_accepted_, threads, std::min(threads, shared_.kernels.count()),
                    sweep.is_of_usual_cases ? clean_cases_ : 0);
   in_parallel(threads, [&](int thread) { state.work(pipelines_[thread]); });
   // The pages of huge cases are kept until a sweep has none.

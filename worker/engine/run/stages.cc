@@ -160,9 +160,13 @@ void run_whole(BatchRun& batch) {
   batch.reserve_images(batch.plan().bytes());
   split_judging(batch);
   write_frames(batch);
-  for (size_t i = 0; i < batch.size(); ++i) {
-    const Case& test_case = batch.case_at(i);
-    write_images(ranges, testbed.variant(test_case), test_case, batch.layout(i), batch.before(i), threads_for(batch));
+  if (batch.plan().is_screened()) {
+    write_screened(batch, ranges, threads_for(batch));
+  } else {
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const Case& test_case = batch.case_at(i);
+      write_images(ranges, testbed.variant(test_case), test_case, batch.layout(i), batch.before(i), threads_for(batch));
+    }
   }
   if (job.reference.prepare) prepare(batch);
   if (job.reference.implementation) run_other_implementation(batch);
@@ -170,7 +174,11 @@ void run_whole(BatchRun& batch) {
   std::vector<std::byte> other_order;
   if (job.deterministic) other_order = run_in_another_order(batch);
   batch.perform(Task::kRun);
-  batch.perform(Task::kJudge);
+  if (batch.plan().is_screened()) {
+    judge_screened(batch);
+  } else {
+    batch.perform(Task::kJudge);
+  }
 
   for (size_t i = 0; i < batch.size(); ++i) {
     if (!batch.is_open(i) || batch.purpose(i) != CallPurpose::kCase) continue;

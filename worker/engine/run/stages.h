@@ -13,6 +13,11 @@ void run_whole(BatchRun& batch);
 // For one case of which the host holds only samples. See worker/backends/executor/sample.h.
 void run_sampled(BatchRun& batch);
 
+// For a screened batch (worker/backends/executor/screening.h), these take the place of filling and of judging. The
+// second closes the cases that the host need not see, and leaves a verdict in the frames of the others.
+void write_screened(BatchRun& batch, const Job& ranges, int threads);
+void judge_screened(BatchRun& batch);
+
 // The outcome that the reference's verdict gives a case. `find_damage` is asked only if the case was judged. What it
 // finds is reported instead of a wrong value, since a stray write explains one.
 Outcome conclude(const BatchRun& batch, size_t i,

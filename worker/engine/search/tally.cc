@@ -89,6 +89,7 @@ void Tally::add(const Trial& trial) {
   if (outcome.refused) ++features_["refused"];
   if (outcome.accepted) ++features_["accepted fault"];
   if (outcome.sampled) features_["huge"] = ++sampled_;
+  if (outcome.screened) ++features_["judged on the GPU"];
   if (outcome.compared_batches) ++features_[kSplitBatchFeature];
   if (test_case.serving.is_replayed) ++features_[kReplayedFeature];
   if (test_case.serving.tensors_device != test_case.serving.current_device) ++features_[kOtherDeviceFeature];

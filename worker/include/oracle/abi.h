@@ -12,9 +12,13 @@ struct TensorData {
   const std::byte* after;  // element 0 as the kernel left it
   const int64_t* shape;
   const int64_t* strides;  // in elements
+  double largest = 0;      // of its finite magnitudes. Only the screen (oracle/screen.cuh) keeps that here
 };
 
 inline constexpr int kMostTensors = 32;
+inline constexpr int kScreenThreads = 64;  // in each block of the screen
+// Where a bound says nothing, finite results are judged by their conditioning only if no tensor is larger than this.
+inline constexpr int64_t kMostConditionedElements = 1 << 14;
 inline constexpr int kMostCellRows = 64;
 inline constexpr int kMostCellColumns = 128;
 
@@ -84,6 +88,7 @@ struct CaseData {
   // is skipped. Time and resident memory then do not grow with the tensors.
   const TupleRange* sample = nullptr;
   int sample_count = 0;
+  bool has_all_pages = false;  // then a sample gets the same bounds as in the whole case, at the cost of a pass over it
   // Is told what `body` expects of each element that it writes, in place of judging those and running `check`.
   void (*listener)(const Expectation& expectation) = nullptr;
   // For a job with `body`, `each` and no `check`: only this one of so many equal ranges is run and judged.
@@ -111,7 +116,7 @@ struct ValueRange {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
 
-  void add(ValueRange other) {
+  constexpr void add(ValueRange other) {
     low = other.low < low ? other.low : low;
     high = other.high > high ? other.high : high;
   }

@@ -47,13 +47,28 @@ inline constexpr double kErrorOfCoarseTanh = 0x1p-11;
 
 // Rounding to a type that is coarser than all those that a job has earns a kernel no allowance. Nor, if it does that in
 // passing, does its rounding to a finer type, whose allowance would hide the other. Returns the traits that earn none.
-inline KernelTraits narrowing_below(KernelTraits declared, KernelTraits kernel) {
+constexpr KernelTraits narrowing_below(KernelTraits declared, KernelTraits kernel) {
   const KernelTraits narrow = kernel & kRoundsToAny & ~kRoundsToF32;
   KernelTraits coarser = narrow;
   for (KernelTraits type = kRoundsToF32; type <= declared; type <<= 1) coarser &= ~type;
   const KernelTraits finest = narrow & -narrow;
   return coarser != 0 && (kernel & kNarrowsFurther) != 0 ? coarser | finest : coarser;
 }
+
+// What a job says that bears on the default rule.
+struct BodyOptions {
+  KernelTraits forbidden = 0;  // the kernel gets no allowance for these
+  bool fast_math = false;
+  KernelTraits declared_types = kRoundsToAny;  // of its tensors, and those that its reference may round to
+  bool cuts_to_tf32 = false;
+  bool may_run_unbounded = false;  // all of its arithmetic is that of Real
+
+  // The traits of a kernel that earn an allowance.
+  constexpr KernelTraits earning(KernelTraits kernel) const {
+    return kernel & ~forbidden & ~narrowing_below(declared_types, kernel);
+  }
+  constexpr bool allows_coarse_tanh(KernelTraits kernel) const { return fast_math && (kernel & kUsesCoarseTanh) != 0; }
+};
 
 // For the numbers that come from inputs of certain types.
 struct Allowance {
@@ -83,7 +98,7 @@ struct Allowances {
   // `granted` is allowed for every number, whatever the inputs' types: it tests whether that rounding explains an
   // error.
   template <class Precision>
-  [[gnu::noinline]] void set(KernelTraits kernel, bool allows_coarse_tanh = false, Rounding granted = {}) {
+  [[gnu::noinline]] constexpr void set(KernelTraits kernel, bool allows_coarse_tanh = false, Rounding granted = {}) {
     constexpr Rounding kOwn = Rounding::to<Precision>();
     constexpr bool kIsSingle = std::is_same_v<Precision, f32>;
     constexpr bool kIsWide = Format<Precision>::kDigits >= Format<f32>::kDigits;
@@ -126,6 +141,13 @@ struct Allowances {
     perturbation = 0;
   }
 
+  template <class Precision>
+  static constexpr Allowances of(KernelTraits kernel, const BodyOptions& options) {
+    Allowances allowed;
+    allowed.set<Precision>(options.earning(kernel), options.allows_coarse_tanh(kernel));
+    return allowed;
+  }
+
   // Until the next set(). Nothing is then known of any input, so that every product, quotient and function takes its
   // slow path, and only those need look at `unbounded`.
   void compute_unbounded() {
@@ -136,7 +158,8 @@ struct Allowances {
   // An input moved at random. An even `perturbation` mirrors the one before it. An input so small that its powers
   // underflow is taken for 0.
   template <class Precision>
-  [[gnu::cold, gnu::noinline]] double perturbed(double input, KernelTraits type, const void* address) const {
+  [[gnu::cold, gnu::noinline]] WC_HOST_DEVICE double perturbed(double input, KernelTraits type,
+                                                               const void* address) const {
     if (std::abs(input) < std::cbrt(Format<Precision>::kSmallestNormal)) return 0;
     uint64_t bits = (reinterpret_cast<uintptr_t>(address) + ((perturbation + 1) / 2 << 48)) * 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
@@ -147,7 +170,7 @@ struct Allowances {
  private:
   // Of the types that are narrower than the precision.
   template <class Precision>
-  static Rounding coarsest(KernelTraits types) {
+  static constexpr Rounding coarsest(KernelTraits types) {
     Rounding worst;
     for (const Rounding& type : kNarrowTypes) {
       if ((types & type.trait) != 0 && type.unit > 1 / kSteps<Precision>)
@@ -157,6 +180,11 @@ struct Allowances {
   }
 };
 
+#ifdef WARPCHECK_DEVICE_CODE
+// A screen is compiled for one kernel.
+__constant__ constexpr Allowances allowances = WARPCHECK_ALLOWANCES;
+#else
 inline Allowances allowances;
+#endif
 
 }  // namespace warpcheck::oracle

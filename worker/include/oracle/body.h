@@ -12,25 +12,16 @@
 
 namespace warpcheck::oracle {
 
-// What else a job says that bears on the default rule.
-struct BodyOptions {
-  KernelTraits declared_types = kRoundsToAny;  // of its tensors, and those that its reference may round to
-  bool cuts_to_tf32 = false;
-  bool may_run_unbounded = false;  // all of its arithmetic is that of Real
-};
-
 template <class Precision>
 class BodyRunner {
  public:
-  // The kernel gets no allowance for the `forbidden` ones among its traits.
-  BodyRunner(void (*body)(Judge&), int line, Judge& judge, KernelTraits forbidden, bool fast_math,
-             BodyOptions options = {})
+  BodyRunner(void (*body)(Judge&), int line, Judge& judge, const BodyOptions& options)
       : body_(body),
         line_(line),
         judge_(judge),
         options_(options),
-        kernel_(judge.whole().kernel & ~forbidden & ~narrowing_below(options.declared_types, judge.whole().kernel)),
-        coarse_tanh_(fast_math && (judge.whole().kernel & kUsesCoarseTanh) != 0) {}
+        kernel_(options.earning(judge.whole().kernel)),
+        coarse_tanh_(options.allows_coarse_tanh(judge.whole().kernel)) {}
 
   // Returns whether to go on to `check`, for which the allowances are left set.
   bool run() {
@@ -100,14 +91,13 @@ class BodyRunner {
   // No bound covers the kernel's own roundings here, so the inputs are moved by far more than those amount to, and only
   // a gross error is one. Such runs are slow, and small cases are enough to show such an error.
   void judge_finite() {
-    constexpr int64_t kMostElements = 1 << 14;
     constexpr int kRoundsToPass = 4;
     // Near a tie, a few perturbed runs may all fall on the same side by chance.
     constexpr int kRoundsToAccuse = 24;
     constexpr double kLeastError = 0x1p-10;
     int64_t longest_axis = 1;
     for (int tensor = 0; judge_.info(tensor).name != nullptr; ++tensor) {
-      if (judge_.elements(tensor) > kMostElements) return;
+      if (judge_.elements(tensor) > kMostConditionedElements) return;
       for (int axis = 0; axis < judge_.info(tensor).rank; ++axis)
         longest_axis = greater(longest_axis, judge_.data(tensor).shape[axis]);
     }

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "oracle/abi.h"
 #include "oracle/formats.h"
@@ -15,11 +14,16 @@ namespace warpcheck::oracle {
 struct Magnitudes {
   double largest = 0;
   bool all_finite = true;
+
+  WC_HOST_DEVICE void add(const Magnitudes& other) {
+    largest = greater(largest, other.largest);
+    all_finite = all_finite && other.all_finite;
+  }
 };
 
 // Adds `count` elements of type T, `step` bytes apart.
 template <class T>
-void add_magnitudes(const std::byte* first, int64_t count, int64_t step, Magnitudes& magnitudes) {
+WC_HOST_DEVICE void add_magnitudes(const std::byte* first, int64_t count, int64_t step, Magnitudes& magnitudes) {
   if constexpr (!kIsInteger<T>) {
     Magnitudes sum = magnitudes;
     for (int64_t i = 0; i < count; ++i) {
@@ -55,6 +59,16 @@ struct Place {
   int64_t offset;    // in bytes
 };
 
+// What a kernel left in an element, as a double or an integer. `after` is its tensor's.
+template <class T>
+[[gnu::always_inline]] WC_HOST_DEVICE inline auto result_at(const std::byte* after, Place place) {
+  if constexpr (kIsInteger<T>) {
+    return load<std::conditional_t<std::is_same_v<T, bool>, u8, T>>(after + place.offset);
+  } else {
+    return Format<T>::decode(load<T>(after + place.offset));
+  }
+}
+
 // Appends an element's value to a message.
 using ElementPrinter = void (*)(const std::byte* element, Message& message);
 
@@ -72,23 +86,27 @@ template <class T>
 class CaseView {
  public:
   // `tensors` ends with an entry that has no name.
-  CaseView(const CaseData& data, const TensorInfo* tensors) : data_(data), tensors_(tensors) {}
+  WC_HOST_DEVICE CaseView(const CaseData& data, const TensorInfo* tensors) : data_(data), tensors_(tensors) {}
 
-  int64_t dim(int index) const { return data_.dims[index]; }
-  const std::byte* scalar(int index) const { return reinterpret_cast<const std::byte*>(data_.scalars + index); }
-  const TensorData& data(int tensor) const { return data_.tensors[tensor]; }
-  const TensorInfo& info(int tensor) const { return tensors_[tensor]; }
-  const CaseData& whole() const { return data_; }
+  WC_HOST_DEVICE int64_t dim(int index) const { return data_.dims[index]; }
+  WC_HOST_DEVICE const std::byte* scalar(int index) const {
+    return reinterpret_cast<const std::byte*>(data_.scalars + index);
+  }
+  WC_HOST_DEVICE const TensorData& data(int tensor) const { return data_.tensors[tensor]; }
+  WC_HOST_DEVICE const TensorInfo& info(int tensor) const { return tensors_[tensor]; }
+  WC_HOST_DEVICE const CaseData& whole() const { return data_; }
 
-  int64_t elements(int tensor) const {
+  WC_HOST_DEVICE int64_t elements(int tensor) const {
     int64_t count = 1;
     for (int axis = 0; axis < info(tensor).rank; ++axis) count *= data(tensor).shape[axis];
     return count;
   }
 
-  int64_t row_length(int tensor) const { return info(tensor).rank > 0 ? data(tensor).shape[info(tensor).rank - 1] : 1; }
+  WC_HOST_DEVICE int64_t row_length(int tensor) const {
+    return info(tensor).rank > 0 ? data(tensor).shape[info(tensor).rank - 1] : 1;
+  }
 
-  [[gnu::noinline]] Place place_at(int tensor, int64_t position) const {
+  [[gnu::noinline]] WC_HOST_DEVICE Place place_at(int tensor, int64_t position) const {
     int64_t offset = 0;
     int64_t rest = position;
     for (int axis = info(tensor).rank - 1; axis > 0; --axis) {
@@ -101,12 +119,16 @@ class CaseView {
 
   // The largest finite magnitude in a tensor as the kernel got it. A sample must not touch every page, and a part must
   // not repeat the others' work, so these see only the first elements.
-  double largest(int tensor) {
-    const bool is_whole = data_.sample == nullptr && data_.parts == 1;
+  WC_HOST_DEVICE double largest(int tensor) {
+#ifdef WARPCHECK_DEVICE_CODE
+    return data(tensor).largest;
+#else
+    const bool is_whole = data_.sample == nullptr ? data_.parts == 1 : data_.has_all_pages;
     if ((known_largest_ >> tensor & 1) == 0)
       largest_[tensor] = magnitudes(tensor, is_whole ? INT64_MAX : 1 << 16).largest;
     known_largest_ |= uint64_t{1} << tensor;
     return largest_[tensor];
+#endif
   }
 
   // False if that cannot be told.
@@ -130,13 +152,16 @@ class CaseView {
     if (info(tensor).rank > 0) message.add("]");
   }
 
-  bool unchanged(int tensor, Place place) const {
+  WC_HOST_DEVICE bool unchanged(int tensor, Place place) const {
     const TensorData& bytes = data(tensor);
-    return std::memcmp(bytes.before + place.offset, bytes.after + place.offset, info(tensor).element_size) == 0;
+    for (int64_t at = place.offset; at < place.offset + info(tensor).element_size; ++at) {
+      if (bytes.before[at] != bytes.after[at]) return false;
+    }
+    return true;
   }
 
   // Whether an element still holds the poison that it started as. One that shares an input's memory had none.
-  [[gnu::noinline]] bool holds_poison(int tensor, Place place) const {
+  [[gnu::noinline]] WC_HOST_DEVICE bool holds_poison(int tensor, Place place) const {
     if (!info(tensor).starts_as_poison || !unchanged(tensor, place)) return false;
     const int input = info(tensor).shares_with;
     if (input < 0 || elements(input) == 0) return true;
@@ -144,6 +169,18 @@ class CaseView {
     const uintptr_t end = start + place_at(input, elements(input) - 1).offset + info(input).element_size;
     const auto address = reinterpret_cast<uintptr_t>(data(tensor).before + place.offset);
     return address + info(tensor).element_size <= start || address >= end;
+  }
+
+  // Whether an element of type T is wrong whatever its value should be, since no arithmetic gives the poison's own NaN.
+  // The 8-bit types have no NaN to spare for this.
+  template <class T>
+  WC_HOST_DEVICE bool holds_poisons_nan(int tensor, Place place) const {
+    if constexpr (kIsInteger<T> || sizeof(T) == 1) {
+      return false;
+    } else {
+      return std::isnan(result_at<T>(data(tensor).after, place)) && !info(tensor).partial &&
+             holds_poison(tensor, place);
+    }
   }
 
  private:

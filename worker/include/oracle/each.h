@@ -15,48 +15,50 @@ namespace warpcheck::oracle {
 struct Checked {
   int64_t value;
 
-  Checked(i128 wide) : value(static_cast<int64_t>(wide)) { require(value == wide, "overflows"); }
+  WC_HOST_DEVICE Checked(i128 wide) : value(static_cast<int64_t>(wide)) { require(value == wide, "overflows"); }
 
-  static void require(bool condition, const char* otherwise) {
-    if (!condition) throw ReferenceError{0, Message().add("an extent of `each` %s", otherwise)};
+  WC_HOST_DEVICE static void require(bool condition, const char* otherwise) {
+    if (!condition) WARPCHECK_REJECT({0, Message().add("an extent of `each` %s", otherwise)});
   }
 
-  i128 wide() const { return value; }
-  i128 divisor() const { return require(value != 0, "divides by zero"), value; }
-  int shift() const { return require(value >= 0 && value < 64, "shifts out of range"), static_cast<int>(value); }
+  WC_HOST_DEVICE i128 wide() const { return value; }
+  WC_HOST_DEVICE i128 divisor() const { return require(value != 0, "divides by zero"), value; }
+  WC_HOST_DEVICE int shift() const {
+    return require(value >= 0 && value < 64, "shifts out of range"), static_cast<int>(value);
+  }
 
   // A comparison gives a bool, which converts back.
-  explicit operator bool() const { return value != 0; }
-  friend bool operator==(Checked a, Checked b) { return a.value == b.value; }
-  friend bool operator!=(Checked a, Checked b) { return a.value != b.value; }
-  friend bool operator<(Checked a, Checked b) { return a.value < b.value; }
-  friend bool operator>(Checked a, Checked b) { return a.value > b.value; }
-  friend bool operator<=(Checked a, Checked b) { return a.value <= b.value; }
-  friend bool operator>=(Checked a, Checked b) { return a.value >= b.value; }
-  friend Checked operator+(Checked a) { return a; }
-  friend Checked operator-(Checked a) { return -a.wide(); }
-  friend Checked operator~(Checked a) { return ~a.wide(); }
-  friend Checked operator+(Checked a, Checked b) { return a.wide() + b.wide(); }
-  friend Checked operator-(Checked a, Checked b) { return a.wide() - b.wide(); }
-  friend Checked operator*(Checked a, Checked b) { return a.wide() * b.wide(); }
-  friend Checked operator/(Checked a, Checked b) { return a.wide() / b.divisor(); }
-  friend Checked operator%(Checked a, Checked b) { return a.wide() % b.divisor(); }
-  friend Checked operator<<(Checked a, Checked b) { return a.wide() << b.shift(); }
-  friend Checked operator>>(Checked a, Checked b) { return a.wide() >> b.shift(); }
-  friend Checked operator&(Checked a, Checked b) { return a.wide() & b.wide(); }
-  friend Checked operator|(Checked a, Checked b) { return a.wide() | b.wide(); }
-  friend Checked operator^(Checked a, Checked b) { return a.wide() ^ b.wide(); }
-  static Checked min(Checked a, Checked b) { return lesser(a, b); }
-  static Checked max(Checked a, Checked b) { return greater(a, b); }
+  WC_HOST_DEVICE explicit operator bool() const { return value != 0; }
+  WC_HOST_DEVICE friend bool operator==(Checked a, Checked b) { return a.value == b.value; }
+  WC_HOST_DEVICE friend bool operator!=(Checked a, Checked b) { return a.value != b.value; }
+  WC_HOST_DEVICE friend bool operator<(Checked a, Checked b) { return a.value < b.value; }
+  WC_HOST_DEVICE friend bool operator>(Checked a, Checked b) { return a.value > b.value; }
+  WC_HOST_DEVICE friend bool operator<=(Checked a, Checked b) { return a.value <= b.value; }
+  WC_HOST_DEVICE friend bool operator>=(Checked a, Checked b) { return a.value >= b.value; }
+  WC_HOST_DEVICE friend Checked operator+(Checked a) { return a; }
+  WC_HOST_DEVICE friend Checked operator-(Checked a) { return -a.wide(); }
+  WC_HOST_DEVICE friend Checked operator~(Checked a) { return ~a.wide(); }
+  WC_HOST_DEVICE friend Checked operator+(Checked a, Checked b) { return a.wide() + b.wide(); }
+  WC_HOST_DEVICE friend Checked operator-(Checked a, Checked b) { return a.wide() - b.wide(); }
+  WC_HOST_DEVICE friend Checked operator*(Checked a, Checked b) { return a.wide() * b.wide(); }
+  WC_HOST_DEVICE friend Checked operator/(Checked a, Checked b) { return a.wide() / b.divisor(); }
+  WC_HOST_DEVICE friend Checked operator%(Checked a, Checked b) { return a.wide() % b.divisor(); }
+  WC_HOST_DEVICE friend Checked operator<<(Checked a, Checked b) { return a.wide() << b.shift(); }
+  WC_HOST_DEVICE friend Checked operator>>(Checked a, Checked b) { return a.wide() >> b.shift(); }
+  WC_HOST_DEVICE friend Checked operator&(Checked a, Checked b) { return a.wide() & b.wide(); }
+  WC_HOST_DEVICE friend Checked operator|(Checked a, Checked b) { return a.wide() | b.wide(); }
+  WC_HOST_DEVICE friend Checked operator^(Checked a, Checked b) { return a.wide() ^ b.wide(); }
+  WC_HOST_DEVICE static Checked min(Checked a, Checked b) { return lesser(a, b); }
+  WC_HOST_DEVICE static Checked max(Checked a, Checked b) { return greater(a, b); }
   template <class... More>
-  static Checked min(Checked a, Checked b, Checked c, More... more) {
+  WC_HOST_DEVICE static Checked min(Checked a, Checked b, Checked c, More... more) {
     return min(min(a, b), c, more...);
   }
   template <class... More>
-  static Checked max(Checked a, Checked b, Checked c, More... more) {
+  WC_HOST_DEVICE static Checked max(Checked a, Checked b, Checked c, More... more) {
     return max(max(a, b), c, more...);
   }
-  static Checked cdiv(Checked a, Checked b) { return a / b + (a % b != 0 && (a < 0) == (b < 0)); }
+  WC_HOST_DEVICE static Checked cdiv(Checked a, Checked b) { return a / b + (a % b != 0 && (a < 0) == (b < 0)); }
 };
 
 // The tuples of indices, numbered in row-major order. With no index there is one.
@@ -64,9 +66,9 @@ template <size_t Rank>
 class Each {
  public:
   template <class... Extents>
-  explicit Each(Extents... extents) : extents_{greater(Checked(extents).value, int64_t{0})...} {}
+  WC_HOST_DEVICE explicit Each(Extents... extents) : extents_{greater(Checked(extents).value, int64_t{0})...} {}
 
-  int64_t size() const {
+  WC_HOST_DEVICE int64_t size() const {
     Checked size(1);
     for (size_t axis = 0; axis != Rank; ++axis) size = size * extents_[axis];
     return size.value;
@@ -109,7 +111,7 @@ class Each {
     return {start_of(data.part), start_of(data.part + 1)};
   }
 
-  [[gnu::always_inline]] void seek(int64_t tuple, int64_t* index) const {
+  [[gnu::always_inline]] WC_HOST_DEVICE void seek(int64_t tuple, int64_t* index) const {
     for (size_t axis = Rank; axis-- != 0; tuple /= extents_[axis]) index[axis] = tuple % extents_[axis];
   }
 
@@ -120,13 +122,13 @@ class Each {
     }
   }
 
- private:
   template <class Body, size_t... Axis>
-  [[gnu::always_inline]] static void call(const Body& body, [[maybe_unused]] const int64_t* index,
-                                          std::index_sequence<Axis...> /*axes*/) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static void call(const Body& body, [[maybe_unused]] const int64_t* index,
+                                                         std::index_sequence<Axis...> /*axes*/) {
     body(index[Axis]...);
   }
 
+ private:
   int64_t extents_[Rank + 1];
 };
 

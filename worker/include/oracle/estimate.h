@@ -44,8 +44,8 @@ struct Arithmetic {
   static constexpr Wide kFloor = kFast ? Format<T>::kSmallestNormal : Format<T>::kSmallest;
 
   // Whether a value may move to the middle of its interval.
-  static bool centres() { return Bounded && !(AnyAlgebra && allowances.nominal); }
-  static bool is_unbounded() { return kIgnoresOverflow && Bounded && allowances.unbounded; }
+  WC_HOST_DEVICE static bool centres() { return Bounded && !(AnyAlgebra && allowances.nominal); }
+  WC_HOST_DEVICE static bool is_unbounded() { return kIgnoresOverflow && Bounded && allowances.unbounded; }
 };
 
 // The kernel's number is within `error` of `value`. Where that reaches past A::kLargest, it may be
@@ -59,10 +59,10 @@ struct Estimate {
   Wide value;
   Wide error;
 
-  static Estimate unknown(Wide value) { return {value, kInfinity}; }
+  WC_HOST_DEVICE static Estimate unknown(Wide value) { return {value, kInfinity}; }
 
   // Covers [low, high]. `nominal` is what the formula gives.
-  static Estimate between(Wide nominal, Wide low, Wide high) {
+  WC_HOST_DEVICE static Estimate between(Wide nominal, Wide low, Wide high) {
     if (low == high) return {low, 0};
     if (!std::isfinite(high - low)) return unknown(nominal);
     const Wide value = A::centres() ? (low + high) / 2 : nominal;
@@ -71,19 +71,19 @@ struct Estimate {
     return {value, covers ? error : error * (1 + 4 * std::numeric_limits<Wide>::epsilon())};
   }
 
-  bool vacuous() const { return !(error < kInfinity); }
-  bool is_nan() const { return std::isnan(value) && !vacuous(); }
-  bool is_zero() const { return value == 0 && error == 0; }
-  bool has_sign() const { return std::abs(value) > error; }
-  bool may_overflow() const { return std::isfinite(value) && reach() > A::kLargest; }
-  Wide reach() const { return std::abs(value) + error; }
-  Wide low() const { return value - error < -A::kLargest ? -kInfinity : value - error; }
-  Wide high() const { return value + error > A::kLargest ? kInfinity : value + error; }
+  WC_HOST_DEVICE bool vacuous() const { return !(error < kInfinity); }
+  WC_HOST_DEVICE bool is_nan() const { return std::isnan(value) && !vacuous(); }
+  WC_HOST_DEVICE bool is_zero() const { return value == 0 && error == 0; }
+  WC_HOST_DEVICE bool has_sign() const { return std::abs(value) > error; }
+  WC_HOST_DEVICE bool may_overflow() const { return std::isfinite(value) && reach() > A::kLargest; }
+  WC_HOST_DEVICE Wide reach() const { return std::abs(value) + error; }
+  WC_HOST_DEVICE Wide low() const { return value - error < -A::kLargest ? -kInfinity : value - error; }
+  WC_HOST_DEVICE Wide high() const { return value + error > A::kLargest ? kInfinity : value + error; }
 
-  Expected<Wide> expected() const { return {value, error}; }
+  WC_HOST_DEVICE Expected<Wide> expected() const { return {value, error}; }
 
   // With the error of `roundings` more roundings, and `absolute` more.
-  Estimate widened(Wide roundings, Wide absolute) const {
+  WC_HOST_DEVICE Estimate widened(Wide roundings, Wide absolute) const {
     if (!std::isfinite(value)) return *this;
     return {value, error + roundings * A::kUnit * reach() + absolute};
   }
@@ -92,7 +92,8 @@ struct Estimate {
 // Completes `product`, which is right as long as no operand is special or may have overflowed.
 // Without `cold` and `pure`, its calls into the math library would cost a dot product a quarter of its speed.
 template <class A>
-[[gnu::cold, gnu::noinline, gnu::pure]] Estimate<A> extreme_product(Estimate<A> a, Estimate<A> b, Estimate<A> product) {
+[[gnu::cold, gnu::noinline, gnu::pure]] WC_HOST_DEVICE Estimate<A> extreme_product(Estimate<A> a, Estimate<A> b,
+                                                                                   Estimate<A> product) {
   if (A::is_unbounded()) return Estimate<A>::unknown(Unbounded<typename A::Wide>::product(a.value, b.value));
   const auto unknown = Estimate<A>::unknown(product.value);
   if (a.is_nan() || b.is_nan()) return {product.value, 0};
@@ -108,8 +109,8 @@ template <class A>
 
 // Likewise, and for a divisor that may be zero or too small to have a reciprocal.
 template <class A>
-[[gnu::cold, gnu::noinline, gnu::pure]] Estimate<A> extreme_quotient(Estimate<A> a, Estimate<A> b,
-                                                                     Estimate<A> quotient) {
+[[gnu::cold, gnu::noinline, gnu::pure]] WC_HOST_DEVICE Estimate<A> extreme_quotient(Estimate<A> a, Estimate<A> b,
+                                                                                    Estimate<A> quotient) {
   if (A::is_unbounded()) return Estimate<A>::unknown(Unbounded<typename A::Wide>::quotient(a.value, b.value));
   const auto unknown = Estimate<A>::unknown(quotient.value);
   const Estimate<A> exact{quotient.value, 0};
@@ -129,17 +130,29 @@ template <class A>
 }
 
 // Set when the reference takes a decision that a correct kernel may take the other way.
+#ifdef WARPCHECK_DEVICE_CODE
+struct FlagOfThread {
+  __device__ static bool& flag() {
+    __shared__ bool flags[kScreenThreads];
+    return flags[threadIdx.x];
+  }
+  __device__ void operator=(bool value) const { flag() = value; }
+  __device__ operator bool() const { return flag(); }
+};
+__device__ constexpr FlagOfThread in_doubt;
+#else
 inline bool in_doubt = false;
+#endif
 
 // Doubts `a < b`, and so `a >= b`, unless it is the same for all numbers that they may be.
 template <class A>
-[[gnu::noinline]] void doubt_order(Estimate<A> a, Estimate<A> b) {
+[[gnu::noinline]] WC_HOST_DEVICE void doubt_order(Estimate<A> a, Estimate<A> b) {
   if (a.is_nan() || b.is_nan()) return;
   if (a.vacuous() || b.vacuous() || (a.high() >= b.low() && a.low() < b.high())) in_doubt = true;
 }
 
 template <class A>
-[[gnu::noinline]] void doubt_equality(Estimate<A> a, Estimate<A> b) {
+[[gnu::noinline]] WC_HOST_DEVICE void doubt_equality(Estimate<A> a, Estimate<A> b) {
   if (a.is_nan() || b.is_nan()) return;
   const bool apart = a.high() < b.low() || b.high() < a.low();
   const bool points = a.low() == a.high() && b.low() == b.high();

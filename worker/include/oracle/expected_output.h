@@ -9,34 +9,16 @@
 
 #include "oracle/expectation.h"
 #include "oracle/judge.h"
-#include "oracle/real.h"
+#include "oracle/output_access.h"
 #include "oracle/suspects.h"
-#include "oracle/views.h"
 #include "oracle/written_elements.h"
 
 namespace warpcheck::oracle {
 
-// The integers within a real's bound, and those that a number within it truncates to. Conversions from outside T's
-// range differ between kernels.
-template <class T, class A>
-IntegerRange<T> integers_of(const Real<A>& real) {
-  if constexpr (std::is_same_v<T, bool>) {
-    const bool value = real != 0;
-    return {value, value};
-  } else {
-    const Estimate<A> x = real.for_decision();
-    const bool whole = real.grain() >= 1;
-    const auto first = !A::kBounded ? std::trunc(x.value) : whole ? std::ceil(x.low()) : std::trunc(x.low());
-    const auto last = !A::kBounded ? first : whole ? std::floor(x.high()) : std::trunc(x.high());
-    if (!Real<A>::template holds<T>(first) || !Real<A>::template holds<T>(last)) return {0, 0, true};
-    return {static_cast<T>(first), static_cast<T>(last)};
-  }
-}
-
 template <class A, class T>
 class ExpectedOutput {
  public:
-  using Value = std::conditional_t<kIsInteger<T>, IntegerRange<T>, Real<A>>;
+  using Value = ExpectedValue<A, T>;
 
   [[gnu::noinline]] void open(Judge& judge, int tensor) {
     written_.open(judge, tensor);
@@ -46,13 +28,18 @@ class ExpectedOutput {
     is_only_listed_ = judge.whole().listener != nullptr || (A::kAnyAlgebra && allowances.nominal);
   }
 
-  WrittenElements& written() { return written_; }
-
-  // What this iteration last wrote at a position that is written; null if that was another iteration.
-  Value* find(int64_t position) {
-    if (used_ != 0 && entries_[used_ - 1].place.position == position) return &entries_[used_ - 1].expected;
-    return look_up(position);
+  [[gnu::always_inline]] Written read(Place place, int line, Value& value) {
+    if (!written_.has(place.position)) [[likely]]
+      return Written::kNot;
+    if (const Value* own = find(place.position)) {
+      value = *own;
+      return Written::kByThisIteration;
+    }
+    written_.name_foreign(place.position, line);
+    return Written::kByAnother;
   }
+
+  void overwrite_foreign() { written_.assign_foreign(); }
 
   [[gnu::always_inline]] void write(Place place, const Value& expected) {
     Value* slot = nullptr;
@@ -101,8 +88,11 @@ class ExpectedOutput {
     Value expected;
   };
 
-  [[gnu::always_inline]] static auto for_judge(const Real<A>& real) { return real.stored_estimate().expected(); }
-  static IntegerRange<T> for_judge(const IntegerRange<T>& range) { return range; }
+  // What this iteration last wrote at a position that is written; null if that was another iteration.
+  Value* find(int64_t position) {
+    if (used_ != 0 && entries_[used_ - 1].place.position == position) return &entries_[used_ - 1].expected;
+    return look_up(position);
+  }
 
   // A bound that has grown step by step to dwarf both numbers says as little as one that has overflowed.
   template <class Wide>
@@ -183,70 +173,7 @@ class ExpectedOutput {
   bool is_only_listed_ = false;  // its values are wanted, and no verdict
 };
 
-// The Access of an output in `body`. Until it is written, an `inout` element reads as its original, and an `out` one as
-// 0.
 template <class A, class T>
-class BodyAccess {
- public:
-  [[gnu::always_inline]] BodyAccess(Judge& judge, int tensor, ExpectedOutput<A, T>& output)
-      : output_(&output),
-        originals_(judge.info(tensor).starts_as_poison ? nullptr : judge.data(tensor).before),
-        largest_(largest_in<A, T>(judge, tensor)) {
-    output.open(judge, tensor);
-  }
-
-  [[gnu::always_inline]] auto at(Place place, int line) const {
-    Sink sink{output_, place, false};
-    Value current;
-    if (!output_->written().has(place.position)) [[likely]] {
-      if (originals_ != nullptr) current = value_of(read_input<A, T>(originals_ + place.offset, largest_));
-    } else if (const Value* written = output_->find(place.position)) {
-      current = *written;
-    } else {
-      sink.foreign = true;
-      output_->written().name_foreign(place.position, line);
-    }
-    if constexpr (kIsInteger<T>) {
-      return IntegerElement<T, Sink>(current.low, current.low == current.high && !current.vacuous, sink);
-    } else {
-      return RealHandle<A, Sink>(current, sink);
-    }
-  }
-
- private:
-  using Value = typename ExpectedOutput<A, T>::Value;
-
-  template <class Number>
-  [[gnu::always_inline]] static Value value_of(const Number& number) {
-    if constexpr (!kIsInteger<T>) {
-      return number;
-    } else if constexpr (kIsInteger<Number>) {
-      return {number, number};
-    } else {
-      return integers_of<T>(number);
-    }
-  }
-
-  struct Sink {
-    ExpectedOutput<A, T>* output;
-    Place place;
-    bool foreign;
-
-    template <class Number>
-    [[gnu::always_inline]] void update(const Number& value) const {
-      output->write(place, value_of(value));
-    }
-
-    template <class Number>
-    [[gnu::always_inline]] void assign(const Number& value) const {
-      if (foreign) output->written().assign_foreign();
-      update(value);
-    }
-  };
-
-  ExpectedOutput<A, T>* output_;
-  const std::byte* originals_;
-  double largest_;
-};
+using BodyAccess = OutputAccess<A, T, ExpectedOutput<A, T>>;
 
 }  // namespace warpcheck::oracle

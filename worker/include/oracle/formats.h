@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/base/host_device.h"
 #include "core/base/minifloat.h"
 
 namespace warpcheck::oracle {
@@ -81,8 +82,8 @@ struct Format {
   static constexpr double kSmallest = std::numeric_limits<T>::denorm_min();
   static constexpr bool kHasInfinity = true;
 
-  static double decode(T element) { return element; }
-  static T encode(double value) { return static_cast<T>(value); }
+  WC_HOST_DEVICE static double decode(T element) { return element; }
+  WC_HOST_DEVICE static T encode(double value) { return static_cast<T>(value); }
 };
 
 template <class Codec, class Word>
@@ -93,8 +94,18 @@ struct Format<Narrow<Codec, Word>> {
   static constexpr double kSmallest = Codec::decode(1);
   static constexpr bool kHasInfinity = Codec::kHasInfinity;
 
-  static double decode(Narrow<Codec, Word> element) { return Codec::decode(element.bits); }
-  static Narrow<Codec, Word> encode(double value) { return {static_cast<Word>(Codec::encode(value))}; }
+  WC_HOST_DEVICE static double decode(Narrow<Codec, Word> element) {
+#ifdef WARPCHECK_DEVICE_CODE
+    if constexpr (std::is_same_v<Codec, BFloat16>) return __uint_as_float(uint32_t{element.bits} << 16);
+    if constexpr (std::is_same_v<Codec, Float16>) {
+      float value;
+      asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(element.bits));
+      return value;
+    }
+#endif
+    return Codec::decode(element.bits);
+  }
+  WC_HOST_DEVICE static Narrow<Codec, Word> encode(double value) { return {static_cast<Word>(Codec::encode(value))}; }
 };
 
 // T holds every multiple of a power of two, up to this many of them.
@@ -102,32 +113,35 @@ template <class T>
 inline constexpr double kSteps = static_cast<double>(uint64_t{1} << Format<T>::kDigits);
 
 template <class T>
-double rounded_to(double value) {
+WC_HOST_DEVICE double rounded_to(double value) {
   return Format<T>::decode(Format<T>::encode(value));
 }
 
 // Half the gap between T's numbers at a magnitude.
 template <class T, class Wide>
-Wide half_gap(Wide magnitude) {
+WC_HOST_DEVICE Wide half_gap(Wide magnitude) {
   constexpr uint64_t kExponentBits = uint64_t{0x7ff} << 52;
   const auto power = bit_cast<double>(bit_cast<uint64_t>(static_cast<double>(magnitude)) & kExponentBits);
   return Wide{power > Format<T>::kSmallestNormal ? power : Format<T>::kSmallestNormal} * (1 / kSteps<T>);
 }
 
 // The largest power of two that divides a finite number other than zero.
-inline double lowest_bit(double value) {
+WC_HOST_DEVICE inline double lowest_bit(double value) {
   constexpr uint64_t kFractionBits = (uint64_t{1} << 52) - 1;
   const double magnitude = __builtin_fabs(value);
   const auto bits = bit_cast<uint64_t>(magnitude);
   return magnitude - bit_cast<double>((bits & kFractionBits) != 0 ? bits & (bits - 1) : 0);
 }
 
-// Tensors need not be aligned for the host, and a kernel may leave any byte in a bool.
+// Tensors are aligned for the device but not always for the host, and a kernel may leave any byte in a bool.
 template <class T>
-T load(const std::byte* from) {
+WC_HOST_DEVICE T load(const std::byte* from) {
   if constexpr (std::is_same_v<T, bool>) {
     return *from != std::byte{0};
   } else {
+#ifdef WARPCHECK_DEVICE_CODE
+    from = static_cast<const std::byte*>(__builtin_assume_aligned(from, sizeof(T)));
+#endif
     T element;
     std::memcpy(&element, from, sizeof element);
     return element;

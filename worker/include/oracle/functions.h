@@ -11,8 +11,8 @@ namespace warpcheck::oracle {
 // What a function gives for an argument that comes `from` there. An ulp is at most two roundings, and CUDA counts ulps
 // from the correctly rounded result. The instructions for 16-bit types are within three roundings.
 template <class A>
-[[gnu::always_inline]] inline Real<A> within_ulps(Origin from, Estimate<A> exact, typename A::Wide ulps,
-                                                  typename A::Wide absolute = 0) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline Real<A> within_ulps(Origin from, Estimate<A> exact, typename A::Wide ulps,
+                                                                 typename A::Wide absolute = 0) {
   if constexpr (A::kAnyAlgebra) {
     const Allowance& extra = allowances.by_types[from & kRoundsToAny];
     absolute += 3 * (extra.unit * exact.reach() + extra.floor);
@@ -22,7 +22,7 @@ template <class A>
 
 // Whether logarithms, sines and powers may be CUDA's intrinsics.
 template <class A>
-bool may_use_intrinsics() {
+WC_HOST_DEVICE bool may_use_intrinsics() {
   return A::kFast || (A::kAnyAlgebra && allowances.intrinsics);
 }
 
@@ -31,7 +31,8 @@ template <class A>
 inline constexpr bool kFastExponentials = A::kFast || (A::kAnyAlgebra && std::is_same_v<typename A::Precision, f32>);
 
 template <class A>
-[[gnu::always_inline]] inline Real<A> exponential(const Real<A>& exponent, Estimate<A> exact, typename A::Wide ulps) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline Real<A> exponential(const Real<A>& exponent, Estimate<A> exact,
+                                                                 typename A::Wide ulps) {
   constexpr double kFlushed = kFastExponentials<A> && !A::kFast ? Format<f32>::kSmallestNormal : 0;
   const Real<A> power = within_ulps(exponent.origin(), exact, ulps, kFlushed);
   return {{power.value(), power.bound()}, 0, static_cast<Origin>(exponent.origin() | kFromExponential)};
@@ -39,7 +40,7 @@ template <class A>
 
 // The image of x under a function that only rises or only falls, and is NaN outside its domain.
 template <class A, class Function>
-[[gnu::noinline]] Estimate<A> monotone(Estimate<A> x, Function function) {
+[[gnu::noinline]] WC_HOST_DEVICE Estimate<A> monotone(Estimate<A> x, Function function) {
   using Wide = typename A::Wide;
   if (A::is_unbounded()) return Estimate<A>::unknown(Unbounded<Wide>::image(function, x.value));
   if (x.vacuous()) return Estimate<A>::unknown(function(x.value));
@@ -57,7 +58,7 @@ template <class A, class Function>
 
 // Likewise for a `real`. An input at the very end of the domain, as in acos(1), is not moved out of it.
 template <class A, class Function>
-Estimate<A> monotone(const Real<A>& x, Function function) {
+WC_HOST_DEVICE Estimate<A> monotone(const Real<A>& x, Function function) {
   const Estimate<A> image = monotone(x.estimate(), function);
   return A::kAnyAlgebra && image.vacuous() && (x.origin() & kIsInput) != 0 ? monotone(x.for_decision(), function)
                                                                            : image;
@@ -70,7 +71,7 @@ inline constexpr typename A::Wide kLargestExponent =
 
 // e^x - offset, for an x that is special, large or poorly known.
 template <class A>
-[[gnu::noinline]] Estimate<A> extreme_exponential(Estimate<A> x, int offset) {
+[[gnu::noinline]] WC_HOST_DEVICE Estimate<A> extreme_exponential(Estimate<A> x, int offset) {
   using Wide = typename A::Wide;
   const auto function = [offset](Wide v) { return offset == 0 ? std::exp(v) : std::expm1(v); };
   if (A::is_unbounded() && (offset == 0 || x.value > 100))
@@ -83,7 +84,7 @@ template <class A>
 }
 
 template <class A>
-[[gnu::always_inline]] inline Real<A> exp(const Real<A>& real) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline Real<A> exp(const Real<A>& real) {
   using Wide = typename A::Wide;
   const Estimate<A> x = real.estimate();
   Estimate<A> power{0, 0};
@@ -99,14 +100,14 @@ template <class A>
 }
 
 template <class A>
-Real<A> expm1(const Real<A>& real) {
+WC_HOST_DEVICE Real<A> expm1(const Real<A>& real) {
   const Estimate<A> x = real.estimate();
   const bool plain = x.error == 0 && x.value < kLargestExponent<A> && !A::is_unbounded();
   return within_ulps(real.origin(), plain ? Estimate<A>{std::expm1(x.value), 0} : extreme_exponential(x, 1), 1);
 }
 
 template <class A>
-Real<A> exp2(const Real<A>& real) {
+WC_HOST_DEVICE Real<A> exp2(const Real<A>& real) {
   using Wide = typename A::Wide;
   const Estimate<A> x = real.estimate();
   if (x.value + x.error < kLargestExponent<A> && !A::is_unbounded())
@@ -117,21 +118,21 @@ Real<A> exp2(const Real<A>& real) {
 
 // As loose as rsqrt, because kernels swap one for the other. Zero and powers of four are exact.
 template <class A>
-Real<A> sqrt(const Real<A>& real) {
+WC_HOST_DEVICE Real<A> sqrt(const Real<A>& real) {
   const Estimate<A> root = monotone(real, [](auto v) { return std::sqrt(v); });
   const bool exact = root.error == 0 && real.value() == real.grain() && root.value == lowest_bit(root.value);
   return exact || root.is_zero() ? Real<A>(root.value) : within_ulps(real.origin(), root, 2);
 }
 
 template <class A>
-Real<A> rsqrt(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> rsqrt(const Real<A>& x) {
   return within_ulps(x.origin(), monotone(x, [](auto v) { return 1 / std::sqrt(v); }), 2);
 }
 
 // NAME is monotone, within ULPS; with fast math, within FAST_ULPS and FAST_ABSOLUTE more.
 #define WARPCHECK_MONOTONE(NAME, ULPS, FAST_ULPS, FAST_ABSOLUTE)                                                  \
   template <class A>                                                                                              \
-  Real<A> NAME(const Real<A>& x) {                                                                                \
+  WC_HOST_DEVICE Real<A> NAME(const Real<A>& x) {                                                                 \
     const bool fast = may_use_intrinsics<A>();                                                                    \
     return within_ulps(x.origin(), monotone(x, [](auto v) { return std::NAME(v); }), fast ? (FAST_ULPS) : (ULPS), \
                        fast ? (FAST_ABSOLUTE) : 0);                                                               \
@@ -153,7 +154,7 @@ WARPCHECK_MONOTONE(atanh, 3, 3, 0)
 #undef WARPCHECK_MONOTONE
 
 template <class A>
-Real<A> tanh(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> tanh(const Real<A>& x) {
   const bool is_coarse = A::kFast || (A::kAnyAlgebra && allowances.coarse_tanh);
   return within_ulps(x.origin(), monotone(x, [](auto v) { return std::tanh(v); }),
                      is_coarse ? greater(2.0, kSteps<typename A::Precision> * kErrorOfCoarseTanh / 2) : 2);
@@ -161,7 +162,7 @@ Real<A> tanh(const Real<A>& x) {
 
 // It may be computed as 1 - erf(x).
 template <class A>
-Real<A> erfc(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> erfc(const Real<A>& x) {
   // Beyond this it underflows, faster than any power.
   if (A::is_unbounded() && x.value() > 24) truth_is_lost = true;
   return within_ulps(x.origin(), monotone(x, [](auto v) { return std::erfc(v); }), 5,
@@ -170,7 +171,7 @@ Real<A> erfc(const Real<A>& x) {
 
 // Of an exponential, as in softplus, it may be computed as log(1 + x).
 template <class A>
-Real<A> log1p(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> log1p(const Real<A>& x) {
   const bool is_tail = A::kAnyAlgebra && (x.origin() & kFromExponential) != 0;
   return within_ulps(x.origin(), monotone(x, [](auto v) { return std::log1p(v); }), 1,
                      is_tail ? x.allowance().tail + (may_use_intrinsics<A>() ? 0x1p-21 : 0) : 0);
@@ -178,7 +179,7 @@ Real<A> log1p(const Real<A>& x) {
 
 // `value` is the sine or cosine of x. The fast ones have an absolute error, which grows with the angle.
 template <class A>
-Real<A> sinusoid(const Real<A>& angle, typename A::Wide value) {
+WC_HOST_DEVICE Real<A> sinusoid(const Real<A>& angle, typename A::Wide value) {
   const Estimate<A> x = angle.estimate();
   if (x.vacuous() || x.may_overflow()) return {Estimate<A>::unknown(value), 0};
   return within_ulps<A>(angle.origin(), {value, lesser<typename A::Wide>(x.error, 2)}, 2,
@@ -186,23 +187,23 @@ Real<A> sinusoid(const Real<A>& angle, typename A::Wide value) {
 }
 
 template <class A>
-Real<A> sin(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> sin(const Real<A>& x) {
   return sinusoid(x, std::sin(x.value()));
 }
 
 template <class A>
-Real<A> cos(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> cos(const Real<A>& x) {
   return sinusoid(x, std::cos(x.value()));
 }
 
 template <class A>
-Real<A> tan(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> tan(const Real<A>& x) {
   return sin(x) / cos(x);
 }
 
 // A power is monotone in each operand while the base keeps its sign, so its extremes are at the corners, or at zero.
 template <class A>
-[[gnu::noinline]] Real<A> power(Origin from, Estimate<A> base, Estimate<A> exponent) {
+[[gnu::noinline]] WC_HOST_DEVICE Real<A> power(Origin from, Estimate<A> base, Estimate<A> exponent) {
   using Wide = typename A::Wide;
   if (A::is_unbounded()) return {Estimate<A>::unknown(Unbounded<Wide>::power(base.value, exponent.value)), 0};
   const Wide nominal = std::pow(base.value, exponent.value);

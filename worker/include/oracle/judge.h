@@ -22,7 +22,7 @@
 #include "oracle/error_grid.h"
 #include "oracle/error_pattern.h"
 #include "oracle/message.h"
-#include "oracle/significance.h"
+#include "oracle/passes.h"
 #include "oracle/tolerance.h"
 
 namespace warpcheck::oracle {
@@ -167,10 +167,10 @@ class OutputJudge {
     const Wide size = std::abs(expected.value);
     const Wide error = std::abs(got - expected.value);
     const Wide allowed = tolerance<T>(got, expected, tolerances());
-    if (is_plain_ && error <= allowed && size + allowed <= Format<T>::kLargest) [[likely]] {
+    if (is_plain_ && is_plainly_within<T>(error, size, allowed)) [[likely]] {
       ++judge_->verdict_.judged;
       judge_->note_error(error, allowed);
-      note_pass(static_cast<double>(expected.value), static_cast<double>(size), static_cast<double>(allowed));
+      passes_.add(static_cast<double>(expected.value), static_cast<double>(size), static_cast<double>(allowed));
       return Outcome::kAgrees;
     }
     return expect_slowly(place, expected);
@@ -181,46 +181,26 @@ class OutputJudge {
     const auto got = element_at(place);
     if (is_plain_ && !expected.vacuous && got >= expected.low && got <= expected.high) [[likely]] {
       ++judge_->verdict_.judged;
-      note_pass(expected);
+      passes_.add(expected, tolerances());
       return Outcome::kAgrees;
     }
     return expect_slowly(place, expected);
   }
 
-  // For an element of which the reference knows only that it must be written. No arithmetic gives the poison's own NaN,
-  // so that is wrong whatever the value should be. The 8-bit types have no NaN to spare for this.
+  // For an element of which the reference knows only that it must be written.
   [[gnu::noinline]] void expect_anything(Place place) {
     if (judge_->ignores(tensor_)) return;
-    if constexpr (!kIsInteger<T> && sizeof(T) > 1) {
-      if (std::isnan(element_at(place)) && !judge_->info(tensor_).partial && judge_->holds_poison(tensor_, place))
-        return judge_->fail_unwritten(tensor_, place, print_element<T>);
-    }
-    ++unjudged_;
+    if (judge_->holds_poisons_nan<T>(tensor_, place)) return judge_->fail_unwritten(tensor_, place, print_element<T>);
+    passes_.add_unjudged();
     ++judge_->verdict_.unjudged;
   }
 
-  [[gnu::noinline]] void finish() {
-    Verdict& verdict = judge_->verdict_;
-    const uint64_t bit = uint64_t{1} << tensor_;
-    // The job's tolerances do not apply to a bool.
-    const Tolerances applied = std::is_same_v<T, bool> ? Tolerances{} : tolerances();
-    const int64_t insignificant = significance_.discount(passed_, applied, verdict);
-    if (passed_ > insignificant && significance_.shows_tolerance_suits(applied)) verdict.judged_tensors |= bit;
-    if (unjudged_ + insignificant > 0) verdict.unjudged_tensors |= bit;
-    if (passed_ > insignificant) verdict.expected[tensor_] = range_;
-    if (judge_->info(tensor_).is_computed) verdict.computed_tensors |= bit;
-  }
+  void finish() { passes_.credit(tensor_, judge_->info(tensor_), tolerances(), judge_->verdict_); }
 
  private:
   const Tolerances& tolerances() const { return judge_->tolerances_; }
 
-  auto element_at(Place place) const {
-    if constexpr (kIsInteger<T>) {
-      return load<std::conditional_t<std::is_same_v<T, bool>, u8, T>>(after_ + place.offset);
-    } else {
-      return Format<T>::decode(load<T>(after_ + place.offset));
-    }
-  }
+  auto element_at(Place place) const { return result_at<T>(after_, place); }
 
   template <class Wide>
   [[gnu::noinline]] Outcome expect_slowly(Place place, Expected<Wide> expected) {
@@ -233,9 +213,7 @@ class OutputJudge {
     if (outcome == Outcome::kAgrees) {
       judge_->count_right(tensor_, place.position, share);
       if (std::isnan(value)) ++judge_->expected_nans_;
-      // Of an infinity or a NaN, only `atol` says what the job would let pass.
-      const bool finite = std::isfinite(got) && std::abs(value) <= Format<T>::kLargest;
-      note_pass(value, finite ? std::abs(value) : 0, finite ? static_cast<double>(allowed) : tolerances().absolute);
+      passes_.add(got, value, static_cast<double>(allowed), tolerances());
     } else if (outcome == Outcome::kUnjudged) {
       expect_anything(place);
     } else if (judge_->count_wrong(tensor_, place.position, share, got, value)) {
@@ -256,39 +234,20 @@ class OutputJudge {
       expect_anything(place);
       return Outcome::kUnjudged;
     }
-    // NOLINTBEGIN(bugprone-signed-char-misuse): an i8 is a number
-    const i128 got = element_at(place);
-    const i128 low = expected.low;
-    const i128 high = expected.high;
-    // NOLINTEND(bugprone-signed-char-misuse)
-    const double allowed = std::is_same_v<T, bool> ? 0 : tolerances().at(static_cast<double>(got < low ? low : high));
-    const auto error =
-        static_cast<double>(got < low ? static_cast<u128>(low) - got : static_cast<u128>(got) - lesser(got, high));
+    const auto got = element_at(place);
+    const auto [error, allowed, nearest] = integer_error(got, expected, tolerances());
     if (error <= allowed) {
       judge_->count_right(tensor_, place.position, error / allowed);
       judge_->note_error(error, allowed);
-      note_pass(expected);
+      passes_.add(expected, tolerances());
     } else if (judge_->count_wrong(tensor_, place.position, error / allowed, static_cast<double>(got),
-                                   static_cast<double>(got < low ? low : high))) {
-      Message message = accuse(place).add_integer(low);
-      if (high != low) message.add(" to ").add_integer(high);
+                                   static_cast<double>(nearest))) {
+      Message message = accuse(place).add_integer(expected.low);
+      if (expected.high != expected.low) message.add(" to ").add_integer(expected.high);
       if (allowed >= 1) message.add(" ± %.0f", std::floor(allowed));
       message.copy_to(judge_->verdict_);
     }
     return error <= allowed ? Outcome::kAgrees : Outcome::kWrong;
-  }
-
-  [[gnu::always_inline]] void note_pass(double value, double size, double allowed) {
-    ++passed_;
-    range_.add({value, value});
-    significance_.add(size, allowed);
-  }
-
-  [[gnu::always_inline]] void note_pass(const IntegerRange<T>& expected) {
-    const auto low = static_cast<double>(expected.low);
-    const auto high = static_cast<double>(expected.high);
-    const double allowed = std::is_same_v<T, bool> ? 0 : (high - low) / 2 + tolerances().at(low);
-    note_pass(low, greater(-low, high), allowed < 1 ? 0 : allowed);
   }
 
   // "y[3] is 7, expected "
@@ -300,10 +259,7 @@ class OutputJudge {
   int tensor_ = 0;
   const std::byte* after_ = nullptr;
   bool is_plain_ = false;  // it is neither mapped nor ignored
-  int64_t passed_ = 0;
-  int64_t unjudged_ = 0;
-  ValueRange range_;
-  Significance<std::conditional_t<kIsInteger<T>, f64, T>> significance_;
+  Passes<T> passes_;
 };
 
 }  // namespace warpcheck::oracle

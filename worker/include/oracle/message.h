@@ -71,4 +71,12 @@ struct ReferenceError {
   bool is_bad_index = false;
 };
 
+// Ends a run of the reference for such a mistake. The screen leaves it to the host to meet the mistake and describe it.
+#ifdef WARPCHECK_DEVICE_CODE
+[[noreturn]] static __device__ void refer_to_host();
+#define WARPCHECK_REJECT(...) refer_to_host()
+#else
+#define WARPCHECK_REJECT(...) throw ReferenceError(__VA_ARGS__)
+#endif
+
 }  // namespace warpcheck::oracle

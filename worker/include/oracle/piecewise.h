@@ -21,7 +21,7 @@ template <class X, class Y>
 using RealAmong = decltype(real_among(std::declval<X>(), std::declval<Y>()));
 
 template <class A>
-[[gnu::noinline]] Estimate<A> overlapping_maximum(Estimate<A> a, Estimate<A> b) {
+[[gnu::noinline]] WC_HOST_DEVICE Estimate<A> overlapping_maximum(Estimate<A> a, Estimate<A> b) {
   if (a.is_nan()) return b;
   if (b.is_nan()) return a;
   const auto nominal = greater(a.value, b.value);
@@ -35,14 +35,14 @@ template <class A>
 
 // One of the operands of a selection, whose estimate for that was `known`. The default rule must know what it is.
 template <class A>
-[[gnu::always_inline]] inline Real<A> selected(const Real<A>& operand, Estimate<A> known) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline Real<A> selected(const Real<A>& operand, Estimate<A> known) {
   if (A::kAnyAlgebra && (operand.origin() & kIsInexact) == 0) return operand;
   return {known, operand.grain(), operand.origin()};
 }
 
 // Like CUDA's, min and max ignore one NaN, and put -0 below 0.
 template <class X, class Y, class R = RealAmong<X, Y>>
-[[gnu::always_inline]] inline R max(const X& x, const Y& y) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline R max(const X& x, const Y& y) {
   const R a = x;
   const R b = y;
   const auto first = a.for_decision();
@@ -59,7 +59,7 @@ template <class X, class Y, class R = RealAmong<X, Y>>
 }
 
 template <class X, class Y, class R = RealAmong<X, Y>>
-[[gnu::always_inline]] inline R min(const X& x, const Y& y) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline R min(const X& x, const Y& y) {
   return -max(-R(x), -R(y));
 }
 
@@ -77,14 +77,14 @@ constexpr auto min(const X& x, const Y& y) {
 
 // Like PyTorch's, these give NaN if either operand is NaN.
 template <class X, class Y, class R = RealAmong<X, Y>>
-R maximum(const X& x, const Y& y) {
+WC_HOST_DEVICE R maximum(const X& x, const Y& y) {
   const R a = x;
   const R b = y;
   return a.estimate().is_nan() ? a : b.estimate().is_nan() ? b : max(a, b);
 }
 
 template <class X, class Y, class R = RealAmong<X, Y>>
-R minimum(const X& x, const Y& y) {
+WC_HOST_DEVICE R minimum(const X& x, const Y& y) {
   return -maximum(-R(x), -R(y));
 }
 
@@ -94,7 +94,7 @@ constexpr auto clamp(const X& x, const Low& low, const High& high) {
 }
 
 template <class X, class Y, class R = RealAmong<X, Y>>
-R pow(const X& base, const Y& exponent) {
+WC_HOST_DEVICE R pow(const X& base, const Y& exponent) {
   const R b = base;
   const R e = exponent;
   // A negative base needs a whole exponent.
@@ -103,12 +103,12 @@ R pow(const X& base, const Y& exponent) {
 
 template <class X, class Y, class Z, class R = decltype(std::declval<X>() * std::declval<Y>() + std::declval<Z>()),
           If<!kIsNumber<R>> = true>
-R fma(const X& x, const Y& y, const Z& z) {
+WC_HOST_DEVICE R fma(const X& x, const Y& y, const Z& z) {
   return R(x) * y + z;
 }
 
 template <class A>
-Real<A> abs(const Real<A>& real) {
+WC_HOST_DEVICE Real<A> abs(const Real<A>& real) {
   const Estimate<A> x = real.for_decision();
   if (x.error == 0 || x.has_sign() || x.vacuous())
     return selected<A>(std::signbit(x.value) ? -real : real, {std::abs(x.value), x.error});
@@ -116,12 +116,12 @@ Real<A> abs(const Real<A>& real) {
 }
 
 template <class A>
-Real<A> cosh(const Real<A>& x) {
+WC_HOST_DEVICE Real<A> cosh(const Real<A>& x) {
   return within_ulps(x.origin(), monotone(abs(x).estimate(), [](auto v) { return std::cosh(v < 0 ? 0 : v); }), 2);
 }
 
 template <class X, class Y, class R = RealAmong<X, Y>>
-R copysign(const X& magnitude, const Y& sign) {
+WC_HOST_DEVICE R copysign(const X& magnitude, const Y& sign) {
   const auto source = R(sign).for_decision();
   if (source.error != 0 && !source.has_sign()) in_doubt = true;
   return std::signbit(source.value) ? -abs(R(magnitude)) : abs(R(magnitude));
@@ -129,7 +129,7 @@ R copysign(const X& magnitude, const Y& sign) {
 
 #define WARPCHECK_TO_WHOLE(NAME)                                                               \
   template <class A>                                                                           \
-  Real<A> NAME(const Real<A>& x) {                                                             \
+  WC_HOST_DEVICE Real<A> NAME(const Real<A>& x) {                                              \
     const Estimate<A> whole = monotone(x.for_decision(), [](auto v) { return std::NAME(v); }); \
     return {whole, 1, x.origin()};                                                             \
   }
@@ -144,7 +144,7 @@ WARPCHECK_TO_WHOLE(trunc)
 // The kernel may round to T here, or not. Beyond T's range that may give infinity or NaN, and an 8-bit type may
 // saturate, even for infinity.
 template <class T, class A>
-Real<A> rounded_within(const Real<A>& real) {
+WC_HOST_DEVICE Real<A> rounded_within(const Real<A>& real) {
   const Estimate<A> x = real.estimate();
   const bool stays = std::isnan(x.value) || (std::isinf(x.value) && sizeof(T) > 1);
   if (real.template fits<T>() || stays) return selected(real, x);
@@ -162,13 +162,13 @@ Real<A> rounded_within(const Real<A>& real) {
 }
 
 template <class A>
-bool isnan(const Real<A>& real) {
+WC_HOST_DEVICE bool isnan(const Real<A>& real) {
   if (real.estimate().vacuous()) in_doubt = true;
   return std::isnan(real.value());
 }
 
 template <class A>
-bool isinf(const Real<A>& real) {
+WC_HOST_DEVICE bool isinf(const Real<A>& real) {
   const Estimate<A> x = real.for_decision();
   const bool may_overflow = std::isfinite(x.value) && x.reach() > Format<typename A::Precision>::kLargest;
   if (x.vacuous() || may_overflow) in_doubt = true;
@@ -176,7 +176,7 @@ bool isinf(const Real<A>& real) {
 }
 
 template <class A>
-bool isfinite(const Real<A>& x) {
+WC_HOST_DEVICE bool isfinite(const Real<A>& x) {
   return !isinf(x) && !isnan(x);
 }
 

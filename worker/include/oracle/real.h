@@ -13,17 +13,27 @@
 
 namespace warpcheck::oracle {
 
-// The most that some terms can add to a sum, and the most that they can take away. Doubles go in a vector, because the
-// compiler would otherwise branch on each term's sign.
-using DoubleSides = double __attribute__((vector_size(16)));
+// The most that some terms can add to a sum, and the most that they can take away.
+template <class Wide>
+struct PlainSides {
+  Wide positive;
+  Wide negative;
 
-struct LongSides {
-  long double positive;
-  long double negative;
-
-  long double operator[](int side) const { return side == 0 ? positive : negative; }
-  LongSides operator+(const LongSides& other) const { return {positive + other.positive, negative + other.negative}; }
+  WC_HOST_DEVICE Wide operator[](int side) const { return side == 0 ? positive : negative; }
+  WC_HOST_DEVICE PlainSides operator+(const PlainSides& other) const {
+    return {positive + other.positive, negative + other.negative};
+  }
 };
+
+using LongSides = PlainSides<long double>;
+
+#ifdef WARPCHECK_DEVICE_CODE
+WC_HOST_DEVICE inline PlainSides<double> sides_of(double value, double error) {
+  return {greater(0.0, error + value), greater(0.0, error - value)};
+}
+#else
+// Doubles go in a vector, because the compiler would otherwise branch on each term's sign.
+using DoubleSides = double __attribute__((vector_size(16)));
 
 [[gnu::always_inline]] inline DoubleSides sides_of(double value, double error) {
   const DoubleSides ends = DoubleSides{value, -value} + error;
@@ -35,17 +45,24 @@ struct LongSides {
   if (!std::isfinite(value)) return {greater(0.0L, value), greater(0.0L, -value)};
   return {clipped(error + value), clipped(error - value)};
 }
+#endif
 
 // The compiler often knows that an error is 0, as an input's is, but may not itself simplify x + 0 or x * 0.
+#ifdef WARPCHECK_DEVICE_CODE
+#define WARPCHECK_IS_KNOWN_ZERO(ERROR) false
+#else
+#define WARPCHECK_IS_KNOWN_ZERO(ERROR) (__builtin_constant_p(ERROR) && (ERROR) == 0)
+#endif
+
 template <class Wide>
-[[gnu::always_inline]] inline Wide plus(Wide error, Wide other) {
-  if (__builtin_constant_p(error) && error == 0) return other;
-  return __builtin_constant_p(other) && other == 0 ? error : error + other;
+[[gnu::always_inline]] WC_HOST_DEVICE inline Wide plus(Wide error, Wide other) {
+  if (WARPCHECK_IS_KNOWN_ZERO(error)) return other;
+  return WARPCHECK_IS_KNOWN_ZERO(other) ? error : error + other;
 }
 
 template <class Wide>
-[[gnu::always_inline]] inline Wide times(Wide error, Wide factor) {
-  return __builtin_constant_p(error) && error == 0 ? 0 : error * factor;
+[[gnu::always_inline]] WC_HOST_DEVICE inline Wide times(Wide error, Wide factor) {
+  return WARPCHECK_IS_KNOWN_ZERO(error) ? 0 : error * factor;
 }
 
 // Where a number comes from, which only the default rule asks. Its low bits are the types of the inputs, as traits.
@@ -67,10 +84,10 @@ class Real {
   Real() = default;
 
   // Field by field, because block copies of long doubles stall.
-  [[gnu::always_inline]] Real(const Real& other) noexcept { *this = other; }
+  [[gnu::always_inline]] WC_HOST_DEVICE Real(const Real& other) noexcept { *this = other; }
 
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying a field to itself is harmless
-  [[gnu::always_inline]] Real& operator=(const Real& other) & noexcept {
+  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator=(const Real& other) & noexcept {
     value_ = other.value_;
     error_ = other.error_;
     if constexpr (std::is_same_v<Sides, LongSides>) {
@@ -92,13 +109,13 @@ class Real {
 
   // A number that the precision cannot hold is rounded.
   template <class T, If<kIsWhole<T>> = true>
-  [[gnu::always_inline]] Real(const T& number) : Real(converted(static_cast<Wide>(plain(number)), 1)) {}
+  [[gnu::always_inline]] WC_HOST_DEVICE Real(const T& number) : Real(converted(static_cast<Wide>(plain(number)), 1)) {}
 
   template <class T, If<std::is_floating_point_v<T>> = true>
-  [[gnu::always_inline]] Real(const T& number) : Real(from_floating(static_cast<Wide>(number))) {}
+  [[gnu::always_inline]] WC_HOST_DEVICE Real(const T& number) : Real(from_floating(static_cast<Wide>(number))) {}
 
   // Every number that the kernel may have is a multiple of `grain`: a power of two, or 0 if none is known.
-  [[gnu::always_inline]] Real(Estimate<A> estimate, Wide grain, Origin from = 0)
+  [[gnu::always_inline]] WC_HOST_DEVICE Real(Estimate<A> estimate, Wide grain, Origin from = 0)
       : value_(estimate.value), error_(estimate.error), sides_(sides_of(value_, error_)), grain_(grain), terms_(1) {
     if constexpr (A::kAnyAlgebra) {
       origin_ = (from & kInherited) | kIsComputed | kIsInexact;
@@ -107,13 +124,13 @@ class Real {
   }
 
   template <class T>
-  [[gnu::always_inline]] static Real from_element(T element) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_element(T element) {
     return from_value_of<T>(Format<T>::decode(element));
   }
 
   // An element of an input whose largest magnitude is `largest`. The default rule lets it be off by a few roundings.
   template <class T>
-  [[gnu::always_inline]] static Real from_input(const std::byte* element, double largest = 0) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element, double largest = 0) {
     double value = Format<T>::decode(load<T>(element));
     if constexpr (!A::kAnyAlgebra) {
       return from_value_of<T>(value);
@@ -133,7 +150,7 @@ class Real {
   }
 
   template <class T>
-  [[gnu::always_inline]] static Real from_value_of(double value) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_value_of(double value) {
     if constexpr (Format<T>::kDigits <= Format<Precision>::kDigits &&
                   Format<T>::kLargest <= Format<Precision>::kLargest &&
                   Format<T>::kSmallest >= Format<Precision>::kSmallest) {
@@ -148,20 +165,22 @@ class Real {
       "this is read-only: `body` writes tensors whose role is out or inout, and `prepare` writes inputs"))) void
   operator=(const T& value) &&;
 
-  Wide value() const { return value_; }
-  Wide grain() const { return grain_; }
-  Origin origin() const { return origin_; }
-  const Allowance& allowance() const { return allowances.by_types[origin_ & kRoundsToAny]; }
-  int terms() const { return terms_; }
+  WC_HOST_DEVICE Wide value() const { return value_; }
+  WC_HOST_DEVICE Wide grain() const { return grain_; }
+  WC_HOST_DEVICE Origin origin() const { return origin_; }
+  WC_HOST_DEVICE const Allowance& allowance() const { return allowances.by_types[origin_ & kRoundsToAny]; }
+  WC_HOST_DEVICE int terms() const { return terms_; }
 
   // The total size of the terms of an open sum.
-  Wide magnitude() const { return sides_[0] + sides_[1]; }
+  WC_HOST_DEVICE Wide magnitude() const { return sides_[0] + sides_[1]; }
 
   // The size of its largest partial sum, in any order.
-  [[gnu::always_inline]] Wide peak() const { return terms_ <= 1 ? std::abs(value_) : greater(sides_[0], sides_[1]); }
+  [[gnu::always_inline]] WC_HOST_DEVICE Wide peak() const {
+    return terms_ <= 1 ? std::abs(value_) : greater(sides_[0], sides_[1]);
+  }
 
   // The error of estimate(), provided that peak() + bound() is within A::kLargest.
-  [[gnu::always_inline]] Wide bound() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE Wide bound() const {
     if (chain_ != kSum) return error_;
     Wide error = error_;
     if constexpr (A::kAnyAlgebra) {
@@ -187,7 +206,7 @@ class Real {
     return plus(error, rounding);
   }
 
-  [[gnu::always_inline]] Estimate<A> estimate() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE Estimate<A> estimate() const {
     const Wide error = bound();
     if (plus(error, peak()) <= A::kLargest) [[likely]] {
       return {value_, error};
@@ -197,7 +216,7 @@ class Real {
 
   // For comparing, selecting and rounding to a whole number. An input, and one exact step from inputs, have no other
   // algebra, so these see them as they are.
-  [[gnu::always_inline]] Estimate<A> for_decision() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE Estimate<A> for_decision() const {
     if constexpr (A::kAnyAlgebra) {
       const bool is_one_step = chain_ != kSum || (adds_exactly() && (terms_ <= 2 || grain_ >= 1));
       if ((origin_ & kIsInexact) == 0 && ((origin_ & kIsComputed) == 0 || (is_one_step && allowance().unit == 0)))
@@ -207,7 +226,7 @@ class Real {
   }
 
   // As an output.
-  [[gnu::always_inline]] Estimate<A> stored_estimate() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE Estimate<A> stored_estimate() const {
     if constexpr (A::kAnyAlgebra) {
       if ((origin_ & (kIsComputed | kIsInexact)) == 0) return {value_, 0};
       const Estimate<A> x = estimate();
@@ -222,14 +241,14 @@ class Real {
 
   // Whether T holds every number that the kernel may have.
   template <class T>
-  [[gnu::always_inline]] bool fits() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE bool fits() const {
     const Wide reach = std::abs(value_) + bound();
     return reach <= grain_ * kSteps<T> && grain_ >= Format<T>::kSmallest && reach <= Format<T>::kLargest;
   }
 
   // To a floating type, this drops the bound. To an integer it truncates, which is a decision like a comparison.
   template <class T, If<kIsInteger<T> || std::is_floating_point_v<T>> = true>
-  explicit operator T() const {
+  WC_HOST_DEVICE explicit operator T() const {
     if constexpr (std::is_same_v<T, bool>) {
       return *this != 0;
     } else if constexpr (kIsInteger<T>) {
@@ -245,15 +264,15 @@ class Real {
 
   // Whether the integer type T holds a whole number.
   template <class T>
-  static bool holds(Wide whole) {
+  WC_HOST_DEVICE static bool holds(Wide whole) {
     constexpr bool kSigned = static_cast<T>(-1) < 0;
     constexpr Wide kHalf = static_cast<Wide>(u128{1} << (8 * sizeof(T) - 1));
     return kSigned ? whole >= -kHalf && whole < kHalf : whole >= 0 && whole < 2 * kHalf;
   }
 
-  [[gnu::always_inline]] friend Real operator+(const Real& a) { return a; }
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator+(const Real& a) { return a; }
 
-  [[gnu::always_inline]] friend Real operator-(const Real& a) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator-(const Real& a) {
     Real negated = a;
     negated.value_ = -a.value_;
     negated.sides_ = Sides{a.sides_[1], a.sides_[0]};
@@ -261,7 +280,7 @@ class Real {
   }
 
   // The sum stays open: its roundings are charged by bound(), for the worst order of its terms.
-  [[gnu::always_inline]] friend Real operator+(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator+(const Real& a, const Real& b) {
     Real sum;
     sum.value_ = a.value_ + b.value_;
     if (A::is_unbounded()) [[unlikely]]
@@ -295,9 +314,9 @@ class Real {
     return sum;
   }
 
-  [[gnu::always_inline]] friend Real operator-(const Real& a, const Real& b) { return a + -b; }
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator-(const Real& a, const Real& b) { return a + -b; }
 
-  [[gnu::always_inline]] friend Real operator*(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator*(const Real& a, const Real& b) {
     if constexpr (A::kTf32) {
       // Grouped in another way, three factors have another product to cut.
       const Real product = multiplied(a.cut_to_tf32(), b.cut_to_tf32());
@@ -308,7 +327,7 @@ class Real {
   }
 
   // Two roundings, since the kernel may multiply by a reciprocal; none if the divisor is a power of two.
-  [[gnu::always_inline]] friend Real operator/(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend Real operator/(const Real& a, const Real& b) {
     constexpr Wide kSmallestNormal = Format<Precision>::kSmallestNormal;
     const Wide a_error = a.bound();
     const Wide b_error = b.bound();
@@ -334,43 +353,43 @@ class Real {
     return quotient;
   }
 
-  [[gnu::always_inline]] Real& operator+=(const Real& other) & { return *this = *this + other; }
-  [[gnu::always_inline]] Real& operator-=(const Real& other) & { return *this = *this - other; }
-  [[gnu::always_inline]] Real& operator*=(const Real& other) & { return *this = *this * other; }
-  [[gnu::always_inline]] Real& operator/=(const Real& other) & { return *this = *this / other; }
-  Real& operator++() & { return *this += 1; }
-  Real& operator--() & { return *this -= 1; }
+  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator+=(const Real& other) & { return *this = *this + other; }
+  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator-=(const Real& other) & { return *this = *this - other; }
+  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator*=(const Real& other) & { return *this = *this * other; }
+  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator/=(const Real& other) & { return *this = *this / other; }
+  WC_HOST_DEVICE Real& operator++() & { return *this += 1; }
+  WC_HOST_DEVICE Real& operator--() & { return *this -= 1; }
 
-  Real operator++(int) & {
+  WC_HOST_DEVICE Real operator++(int) & {
     const Real before = *this;
     ++*this;
     return before;
   }
 
-  Real operator--(int) & {
+  WC_HOST_DEVICE Real operator--(int) & {
     const Real before = *this;
     --*this;
     return before;
   }
 
-  [[gnu::always_inline]] friend bool operator<(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator<(const Real& a, const Real& b) {
     if (!clearly_ordered(a, b)) doubt_order(a.for_decision(), b.for_decision());
     return a.value_ < b.value_;
   }
 
-  [[gnu::always_inline]] friend bool operator>=(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator>=(const Real& a, const Real& b) {
     if (!clearly_ordered(a, b)) doubt_order(a.for_decision(), b.for_decision());
     return a.value_ >= b.value_;
   }
 
-  [[gnu::always_inline]] friend bool operator==(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator==(const Real& a, const Real& b) {
     if (!clearly_ordered(a, b)) doubt_equality(a.for_decision(), b.for_decision());
     return a.value_ == b.value_;
   }
 
-  [[gnu::always_inline]] friend bool operator!=(const Real& a, const Real& b) { return !(a == b); }
-  [[gnu::always_inline]] friend bool operator>(const Real& a, const Real& b) { return b < a; }
-  [[gnu::always_inline]] friend bool operator<=(const Real& a, const Real& b) { return b >= a; }
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator!=(const Real& a, const Real& b) { return !(a == b); }
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator>(const Real& a, const Real& b) { return b < a; }
+  [[gnu::always_inline]] WC_HOST_DEVICE friend bool operator<=(const Real& a, const Real& b) { return b >= a; }
 
  private:
   // What the Python package adds for whole tensors, in python/native/oracle.
@@ -383,7 +402,7 @@ class Real {
   static constexpr int kMostTerms = (1 << 30) - 1;
   static constexpr int16_t kSum = -1;
 
-  [[gnu::always_inline]] static Real representable(double value) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real representable(double value) {
     const bool may_flush = A::kFast && std::abs(value) < A::kFloor;
     const bool zero = bit_cast<uint64_t>(value) << 1 == 0;
     Real real({value, may_flush ? std::abs(value) : 0}, zero ? kGrainOfZero : lowest_bit(value));
@@ -392,7 +411,7 @@ class Real {
     return real;
   }
 
-  [[gnu::always_inline]] static Real converted(Wide value, int roundings) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real converted(Wide value, int roundings) {
     const Real exact = representable(static_cast<double>(value));
     if (!std::isfinite(value) || (value == exact.value_ && exact.fits<Precision>())) return exact;
     return Real({value, roundings * A::kUnit * std::abs(value) + A::kFloor}, 0);
@@ -400,29 +419,35 @@ class Real {
 
   // An f32 kernel may compute a constant such as 1 / d itself, so that is allowed two ulps. A number that came of a
   // function, which the compiler cannot know, is allowed the error remembered for it.
-  [[gnu::always_inline]] static Real from_floating(Wide value) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_floating(Wide value) {
     Real real = converted(value, std::is_same_v<Precision, f32> ? 4 : 1);
+#ifndef WARPCHECK_DEVICE_CODE  // which only makes the screen stricter
     if (!__builtin_constant_p(value) && NumberErrors::any()) {
       const Wide error = NumberErrors::error_of(key_of<A>(value));
       if (error > 0) real = Real({value, greater(real.error_, error + A::kUnit * std::abs(value))}, 0);
     }
+#endif
     return real;
   }
 
-  static Wide addition_unit() {
+  WC_HOST_DEVICE static Wide addition_unit() {
     if constexpr (A::kAnyAlgebra) return greater<Wide>(kAdditionUnit<A>, allowances.addition_unit * (1 + 0x1p-8));
     return kAdditionUnit<A>;
   }
 
-  [[gnu::always_inline]] bool adds_exactly() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE bool adds_exactly() const {
     return peak() <= grain_ * (A::kAnyAlgebra ? lesser(kExactSteps<A>, allowances.exact_steps) : kExactSteps<A>);
   }
 
-  [[gnu::always_inline]] Wide span_as_factor() const { return chain_ == kSum ? std::abs(value_) : span_; }
-  [[gnu::always_inline]] Wide as_factor() const { return chain_ > 0 ? largest_factor_ : std::abs(value_); }
+  [[gnu::always_inline]] WC_HOST_DEVICE Wide span_as_factor() const {
+    return chain_ == kSum ? std::abs(value_) : span_;
+  }
+  [[gnu::always_inline]] WC_HOST_DEVICE Wide as_factor() const {
+    return chain_ > 0 ? largest_factor_ : std::abs(value_);
+  }
 
   // Rounded or truncated.
-  [[gnu::always_inline]] Real cut_to_tf32() const {
+  [[gnu::always_inline]] WC_HOST_DEVICE Real cut_to_tf32() const {
     if (fits<tf32>()) return *this;
     Real cut(estimate().widened(2 * kSteps<f32> / kSteps<tf32>, Format<tf32>::kSmallest), grain_, origin_);
     cut.chain_ = greater<int16_t>(chain_, 0);
@@ -430,7 +455,7 @@ class Real {
     return cut;
   }
 
-  [[gnu::always_inline]] static Real multiplied(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real multiplied(const Real& a, const Real& b) {
     const Wide a_error = a.bound();
     const Wide b_error = b.bound();
     Wide carried = plus(times(b_error, std::abs(a.value_)), times(a_error, plus(b_error, std::abs(b.value_))));
@@ -447,8 +472,8 @@ class Real {
   // The product or quotient of a and b, given what it is before its own `roundings`. The kernel may group three or more
   // factors differently: then it rounds where we did not, and later factors magnify an underflow. The last two
   // parameters are of b, or of its reciprocal.
-  [[gnu::always_inline]] static Real scaled(const Real& a, const Real& b, Estimate<A> unrounded, Wide grain,
-                                            int roundings, Wide b_span, Wide b_factor) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real scaled(const Real& a, const Real& b, Estimate<A> unrounded,
+                                                           Wide grain, int roundings, Wide b_span, Wide b_factor) {
     const int unpaid = greater(a.chain_ - 1, 0) + greater(b.chain_ - 1, 0);
     const bool is_chain = greater(a.chain_, b.chain_) > 0;
     const Wide floor = is_chain ? A::kFloor * kSteps<Precision> : A::kFloor;
@@ -475,14 +500,14 @@ class Real {
     return result;
   }
 
-  [[gnu::always_inline]] static bool clearly_ordered(const Real& a, const Real& b) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static bool clearly_ordered(const Real& a, const Real& b) {
     const Wide error = a.bound() + b.bound();
     return (error == 0 || std::abs(a.value_ - b.value_) > error) && a.peak() + b.peak() + error <= A::kLargest;
   }
 
   // A partial sum may overflow where the total does not, or in the other direction, and then nothing is known.
-  [[gnu::noinline]] static Estimate<A> extreme_estimate(Estimate<A> total, Wide inherited, Wide positive,
-                                                        Wide negative) {
+  [[gnu::noinline]] WC_HOST_DEVICE static Estimate<A> extreme_estimate(Estimate<A> total, Wide inherited, Wide positive,
+                                                                       Wide negative) {
     const auto unknown = Estimate<A>::unknown(total.value);
     if (!std::isfinite(inherited)) return unknown;
     if (std::isnan(total.value)) return {total.value, 0};

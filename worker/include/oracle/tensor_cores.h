@@ -26,7 +26,7 @@ inline constexpr double kExactSteps =
 // The smallest normal number of a type in which a factor may be subnormal, or else 0. One that was rounded to such a
 // type need not count: its own error is larger than what it costs the other terms.
 template <class A>
-[[gnu::always_inline]] inline double subnormal_below(Estimate<A> factor, double grain) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline double subnormal_below(Estimate<A> factor, double grain) {
   const double least = greater(std::abs(factor.value) - factor.error, grain);
   if (A::kEightBitCores && grain >= Format<f8e4m3>::kSmallest && least < Format<f8e4m3>::kSmallestNormal)
     return Format<f8e4m3>::kSmallestNormal;
@@ -38,7 +38,8 @@ template <class A>
 // What a product can make its neighbours in a sum lose. Products are not normalised, so a subnormal factor aligns them
 // as if it were the smallest normal number.
 template <class A>
-[[gnu::always_inline]] inline double misalignment(Estimate<A> a, double a_grain, Estimate<A> b, double b_grain) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline double misalignment(Estimate<A> a, double a_grain, Estimate<A> b,
+                                                                 double b_grain) {
   const double a_normal = subnormal_below(a, a_grain);
   const double b_normal = subnormal_below(b, b_grain);
   if (a_normal + b_normal == 0 || a.is_zero() || b.is_zero()) return 0;

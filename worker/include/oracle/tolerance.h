@@ -16,7 +16,7 @@ struct Expected {
   Wide value;
   Wide error;
 
-  bool vacuous() const { return !(error < std::numeric_limits<Wide>::infinity()); }
+  WC_HOST_DEVICE bool vacuous() const { return !(error < std::numeric_limits<Wide>::infinity()); }
 };
 
 // A correct kernel stores one of the integers from `low` to `high`. If it is `vacuous`, nothing is known.
@@ -38,12 +38,12 @@ struct Tolerances {
   double (*round)(double) = rounded_to<f64>;
 
   template <class Precision>
-  static Tolerances in(double relative = 0, double absolute = 0, bool uses_bounds = true) {
+  WC_HOST_DEVICE static Tolerances in(double relative = 0, double absolute = 0, bool uses_bounds = true) {
     return {relative, absolute, uses_bounds, Format<Precision>::kLargest, rounded_to<Precision>};
   }
 
   template <class Wide>
-  Wide at(Wide expected) const {
+  WC_HOST_DEVICE Wide at(Wide expected) const {
     return absolute + relative * std::abs(expected);
   }
 };
@@ -52,21 +52,43 @@ enum class Outcome : uint8_t { kAgrees, kWrong, kUnjudged };
 
 // How far a number may be from `expected` before it is rounded to the output's type.
 template <class Wide>
-Wide allowance(Expected<Wide> expected, const Tolerances& tolerances) {
+WC_HOST_DEVICE Wide allowance(Expected<Wide> expected, const Tolerances& tolerances) {
   return (tolerances.uses_bounds ? expected.error : 0) + tolerances.at(expected.value);
 }
 
 // The allowance, and the rounding to T of a number within it.
 template <class T, class Wide>
-[[gnu::always_inline]] inline Wide tolerance(double got, Expected<Wide> expected, const Tolerances& tolerances) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline Wide tolerance(double got, Expected<Wide> expected,
+                                                            const Tolerances& tolerances) {
   const Wide allowed = allowance(expected, tolerances);
   if (!tolerances.uses_bounds) return allowed;
   return allowed + half_gap<T>(lesser<Wide>(std::abs(got), std::abs(expected.value) + allowed));
 }
 
+// The usual way to pass, far from overflow. `compare` knows the others.
+template <class T, class Wide>
+[[gnu::always_inline]] WC_HOST_DEVICE inline bool is_plainly_within(Wide error, Wide size, Wide allowed) {
+  return error <= allowed && size + allowed <= Format<T>::kLargest;
+}
+
+struct IntegerError {
+  double size;     // of the step from an integer to the nearest one that is expected
+  double allowed;  // by the job's tolerances, which do not apply to a bool
+  i128 nearest;
+};
+
+template <class T>
+WC_HOST_DEVICE IntegerError integer_error(i128 got, const IntegerRange<T>& expected, const Tolerances& tolerances) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i8 is a number
+  const i128 nearest = lesser<i128>(greater<i128>(got, expected.low), expected.high);
+  const u128 step = got < nearest ? static_cast<u128>(nearest) - got : static_cast<u128>(got) - nearest;
+  return {static_cast<double>(step), std::is_same_v<T, bool> ? 0 : tolerances.at(static_cast<double>(nearest)),
+          nearest};
+}
+
 // Whether `got` is what T makes of a number as large as `high`. The 8-bit types may saturate.
 template <class T, class Wide>
-bool overflows_to(double got, Wide high, const Tolerances& tolerances) {
+WC_HOST_DEVICE bool overflows_to(double got, Wide high, const Tolerances& tolerances) {
   constexpr Wide kLargest = Format<T>::kLargest;
   if (tolerances.uses_bounds && high > tolerances.largest && std::isfinite(high) && got >= tolerances.largest)
     return true;
@@ -77,7 +99,7 @@ bool overflows_to(double got, Wide high, const Tolerances& tolerances) {
 
 // Whether `got` is the value rounded to T, directly or by way of the type that the kernel computes in.
 template <class T, class Wide>
-bool is_rounding_of(double got, Expected<Wide> expected, const Tolerances& tolerances) {
+WC_HOST_DEVICE bool is_rounding_of(double got, Expected<Wide> expected, const Tolerances& tolerances) {
   const auto value = static_cast<double>(expected.value);
   if (got == rounded_to<T>(value) || got == rounded_to<T>(tolerances.round(value))) return true;
   // The reference's own rounding to long double may have made a tie of what was none.
@@ -87,7 +109,7 @@ bool is_rounding_of(double got, Expected<Wide> expected, const Tolerances& toler
 
 // `got` is an element of the floating type T.
 template <class T, class Wide>
-[[gnu::noinline]] Outcome compare(double got, Expected<Wide> expected, const Tolerances& tolerances) {
+[[gnu::noinline]] WC_HOST_DEVICE Outcome compare(double got, Expected<Wide> expected, const Tolerances& tolerances) {
   const auto outcome = [](bool agrees) { return agrees ? Outcome::kAgrees : Outcome::kWrong; };
   const Wide value = expected.value;
   if (tolerances.uses_bounds && expected.vacuous()) return Outcome::kUnjudged;

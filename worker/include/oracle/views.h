@@ -6,32 +6,37 @@
 #include <cstring>
 #include <utility>
 
+#include "oracle/case_view.h"
 #include "oracle/element_handle.h"
-#include "oracle/judge.h"
 
 namespace warpcheck::oracle {
 
 // An index, and the line of the job file that it is written on.
 struct Index {
   template <class T, If<kIsWhole<T> || std::is_enum_v<T>> = true>
-  Index(const T& index, int line = __builtin_LINE()) : value(static_cast<int64_t>(index)), line(line) {}
+  WC_HOST_DEVICE Index(const T& index, int line = __builtin_LINE()) : value(static_cast<int64_t>(index)), line(line) {}
 
   int64_t value;
   int line;
 };
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void throw_outside(const Judge& judge, int tensor, int axis,
-                                                                 int64_t index, int line) {
-  const TensorInfo& info = judge.info(tensor);
+[[gnu::cold, gnu::noinline]] inline ReferenceError outside(const CaseView& view, int tensor, int axis, int64_t index,
+                                                           int line) {
+  const TensorInfo& info = view.info(tensor);
   Message message;
   message.add("index %lld on axis %d of %s is outside its shape [", static_cast<long long>(index), axis, info.name);
-  for (int i = 0; i < info.rank; ++i) message.add(i == 0 ? "" : ", ").add_integer(judge.data(tensor).shape[i]);
-  throw ReferenceError{line, message.add("]"), true};
+  for (int i = 0; i < info.rank; ++i) message.add(i == 0 ? "" : ", ").add_integer(view.data(tensor).shape[i]);
+  return {line, message.add("]"), true};
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] WC_HOST_DEVICE inline void reject_index(const CaseView* view, int tensor,
+                                                                               int axis, int64_t index, int line) {
+  WARPCHECK_REJECT(outside(*view, tensor, axis, index, line));
 }
 
 // Floating elements read as real, and integers as themselves.
 template <class A, class T>
-[[gnu::always_inline]] inline auto read_element(const std::byte* from) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline auto read_element(const std::byte* from) {
   if constexpr (kIsInteger<T>) {
     return load<T>(from);
   } else {
@@ -41,7 +46,7 @@ template <class A, class T>
 
 // Likewise for what the kernel got. `largest` is the largest magnitude in its tensor.
 template <class A, class T>
-[[gnu::always_inline]] inline auto read_input(const std::byte* from, double largest = 0) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline auto read_input(const std::byte* from, double largest = 0) {
   if constexpr (kIsInteger<T>) {
     return load<T>(from);
   } else {
@@ -51,19 +56,19 @@ template <class A, class T>
 
 // The `largest` for read_input. It takes a pass over the tensor, so it is 0 where nothing depends on it.
 template <class A, class T>
-double largest_in(Judge& judge, int tensor) {
+WC_HOST_DEVICE double largest_in(CaseView& view, int tensor) {
   const bool matters = A::kAnyAlgebra && !kIsInteger<T> && allowances.by_types[0].noise > 0 && !allowances.nominal;
-  return matters && !judge.info(tensor).starts_as_poison ? judge.largest(tensor) : 0;
+  return matters && !view.info(tensor).starts_as_poison ? view.largest(tensor) : 0;
 }
 
 // An Access turns a Place into what `x(i, j)` is. This one reads the elements that the kernel got.
 template <class A, class T>
 class InputAccess {
  public:
-  InputAccess(Judge& judge, int tensor)
-      : elements_(judge.data(tensor).before), largest_(largest_in<A, T>(judge, tensor)) {}
+  WC_HOST_DEVICE InputAccess(CaseView& view, int tensor)
+      : elements_(view.data(tensor).before), largest_(largest_in<A, T>(view, tensor)) {}
 
-  [[gnu::always_inline]] auto at(Place place, int /*line*/) const {
+  [[gnu::always_inline]] WC_HOST_DEVICE auto at(Place place, int /*line*/) const {
     return read_input<A, T>(elements_ + place.offset, largest_);
   }
 
@@ -76,7 +81,7 @@ class InputAccess {
 template <class A, class T>
 class PrepareAccess {
  public:
-  PrepareAccess(Judge& judge, int tensor) : elements_(judge.data(tensor).before) {}
+  PrepareAccess(CaseView& view, int tensor) : elements_(view.data(tensor).before) {}
 
   auto at(Place place, int /*line*/) const {
     const Sink sink{elements_ + place.offset};
@@ -129,15 +134,15 @@ class BasicView<Access, A, T, std::index_sequence<Axis...>> : public IndexingErr
 
  public:
   // `more` is for the Access.
-  template <class... More>
-  [[gnu::always_inline]] BasicView(Judge& judge, int tensor, More&... more)
-      : access_(judge, tensor, more...),
-        judge_(&judge),
+  template <class Case, class... More>
+  [[gnu::always_inline]] WC_HOST_DEVICE BasicView(Case& view, int tensor, More&... more)
+      : access_(view, tensor, more...),
+        case_(&view),
         tensor_(tensor),
-        shape_{judge.data(tensor).shape[Axis]...},
-        strides_{judge.data(tensor).strides[Axis] * int64_t{sizeof(T)}...} {}
+        shape_{view.data(tensor).shape[Axis]...},
+        strides_{view.data(tensor).strides[Axis] * int64_t{sizeof(T)}...} {}
 
-  [[gnu::always_inline]] auto operator()(IndexOn<Axis>... index) const {
+  [[gnu::always_inline]] WC_HOST_DEVICE auto operator()(IndexOn<Axis>... index) const {
     Place place{0, 0};
     int line = 0;
     ((descend(Axis, index, place), line = index.line), ...);
@@ -146,21 +151,21 @@ class BasicView<Access, A, T, std::index_sequence<Axis...>> : public IndexingErr
 
   using IndexingErrors::operator();
 
-  [[gnu::always_inline]] BasicView<InputAccess, A, T, std::index_sequence<Axis...>> original() const {
-    return {*judge_, tensor_};
+  [[gnu::always_inline]] WC_HOST_DEVICE BasicView<InputAccess, A, T, std::index_sequence<Axis...>> original() const {
+    return {*case_, tensor_};
   }
 
  private:
-  [[gnu::always_inline]] void descend(int axis, Index index, Place& place) const {
+  [[gnu::always_inline]] WC_HOST_DEVICE void descend(int axis, Index index, Place& place) const {
     if (static_cast<uint64_t>(index.value) >= static_cast<uint64_t>(shape_[axis])) [[unlikely]] {
-      throw_outside(*judge_, tensor_, axis, index.value, index.line);
+      reject_index(case_, tensor_, axis, index.value, index.line);
     }
     place.position = place.position * shape_[axis] + index.value;
     place.offset += index.value * strides_[axis];
   }
 
   Access<A, T> access_;
-  Judge* judge_;
+  CaseView* case_;
   int tensor_;
   int64_t shape_[sizeof...(Axis) + 1];  // one spare, for rank 0
   int64_t strides_[sizeof...(Axis) + 1];

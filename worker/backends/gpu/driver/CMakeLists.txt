@@ -2,11 +2,13 @@ wc_position_independent()
 # Machine code for every major architecture, so that a new executor never waits for the driver's compiler.
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
 add_custom_command(OUTPUT ${kernels}
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++17 --expt-relaxed-constexpr -arch=all-major -Wno-deprecated-gpu-targets
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --fatbin -std=c++20 --expt-relaxed-constexpr --fmad=false -DWARPCHECK_DEVICE_CODE
+          -Werror=cross-execution-space-call -arch=all-major -Wno-deprecated-gpu-targets -MD -MF ${kernels}.d
           -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${kernels}
-  DEPENDS kernels.cu moves.h scan.h ${PROJECT_SOURCE_DIR}/core/case/tiling.h VERBATIM)
+  DEPENDS kernels.cu DEPFILE ${kernels}.d VERBATIM)
 
-wc_header_library(gpu_scan SOURCES scan.h)
+wc_header_library(gpu_scan SOURCES drawn_tensor.h scan.h DEPS wc_case)
+wc_library(gpu_drawing SOURCES drawing_plan.cc DEPS wc_gpu_scan)
 wc_library(gpu
   SOURCES arena.cc device.cc driver.cc launch_delayer.h listing.cc moves.h pin.cc ${kernels}
   DEPS ${CMAKE_DL_LIBS} wc_case wc_gpu_devices wc_gpu_scan)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <utility>
 
 namespace warpcheck::gpu {
 namespace {
@@ -25,7 +26,17 @@ Arena::Arena(CUdevice device) {
 }
 
 Region Arena::take(size_t bytes) {
-  if (bytes > kLargestPooled) return map((bytes + granule_ - 1) / granule_ * granule_);
+  if (bytes > kLargestPooled) {
+    std::ranges::sort(spares_, {}, &Region::bytes);
+    const auto spare = std::ranges::lower_bound(spares_, bytes, {}, &Region::bytes);
+    if (spare == spares_.end() || spare->bytes > 2 * bytes) {
+      release_spares();
+      return map((bytes + granule_ - 1) / granule_ * granule_);
+    }
+    const Region region = *spare;
+    spares_.erase(spare);
+    return region;
+  }
   bytes = std::bit_ceil(std::max(bytes, granule_));
   std::vector<Region>& free = free_by_size_[bytes];
   if (free.empty()) return map(bytes);
@@ -34,9 +45,14 @@ Region Arena::take(size_t bytes) {
   return region;
 }
 
+void Arena::release_spares() {
+  for (const Region& region : std::exchange(spares_, {})) take_back(region, false);
+}
+
 // Errors are ignored: the driver refuses only after a trap, which ends this process anyway.
-void Arena::take_back(const Region& region) {
+void Arena::take_back(const Region& region, bool leaves_spare) {
   if (region.bytes <= kLargestPooled) return free_by_size_[region.bytes].push_back(region);
+  if (leaves_spare) return spares_.push_back(region);
   const size_t guard = guard_for(region.bytes);
   driver().cuMemUnmap(region.start, region.bytes);
   driver().cuMemAddressFree(region.start - guard, region.bytes + 2 * guard);
@@ -57,7 +73,7 @@ Region Arena::map(size_t bytes) const {
 }
 
 Lease::~Lease() {
-  for (const Region& region : regions_ | std::views::reverse) arena_.take_back(region);
+  for (const Region& region : regions_ | std::views::reverse) arena_.take_back(region, leaves_spares_);
 }
 
 }  // namespace warpcheck::gpu

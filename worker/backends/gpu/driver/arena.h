@@ -21,22 +21,27 @@ class Arena {
  public:
   explicit Arena(CUdevice device);
 
+  // Frees the large regions that leases have left for the next ones.
+  void release_spares();
+
  private:
   friend class Lease;
 
   Region take(size_t bytes);
-  void take_back(const Region& region);
+  void take_back(const Region& region, bool leaves_spare);
   Region map(size_t bytes) const;
 
   CUmemAllocationProp properties_{};
   size_t granule_ = 0;
   std::map<size_t, std::vector<Region>> free_by_size_;
+  std::vector<Region> spares_;
 };
 
 // Borrows regions, and returns them all on destruction. The GPU must have finished with them by then.
 class Lease {
  public:
-  explicit Lease(Arena& arena) : arena_(arena) {}
+  // With `leaves_spares`, even its large regions stay mapped, until a lease needs a large one that none of them suits.
+  explicit Lease(Arena& arena, bool leaves_spares = false) : arena_(arena), leaves_spares_(leaves_spares) {}
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -46,6 +51,7 @@ class Lease {
 
  private:
   Arena& arena_;
+  bool leaves_spares_;
   std::vector<Region> regions_;
 };
 

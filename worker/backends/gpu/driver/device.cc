@@ -56,6 +56,8 @@ Device::Device(bool job_stream_is_alone)
   stall_ = kernel("stall");
   expand_image_ = kernel("expand_image");
   scan_image_ = kernel("scan_image");
+  repeat_word_ = kernel("repeat_word");
+  draw_tensor_ = kernel("draw_tensor");
   check(driver().cuFuncSetAttribute(poison_shared_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                     static_cast<int>(shared_bytes_)),
         "give a kernel all shared memory");
@@ -90,18 +92,33 @@ void Device::copy_on(CUstream stream, std::span<const Move> moves) {
 
 void Device::expand(TiledImage image) {
   std::array<void*, 1> arguments = {&image};
-  launch_over_image(expand_image_, arguments.data());
+  launch_over(image.tiling.bytes / kScannedWordBytes, expand_image_, arguments.data());
 }
 
 void Device::scan(TiledImage image, Footprint output, CUdeviceptr result) {
   std::array<void*, 3> arguments = {&image, &output, &result};
-  launch_over_image(scan_image_, arguments.data());
+  launch_over(image.tiling.bytes / kScannedWordBytes, scan_image_, arguments.data());
 }
 
-void Device::launch_over_image(CUfunction kernel, void** arguments) {
-  check(driver().cuLaunchKernel(kernel, kMostCopyBlocks, 1, 1, kCopyThreads, 1, 1, 0, transfer_stream_, arguments,
-                                nullptr),
-        "fill or scan a huge tensor");
+void Device::repeat(CUdeviceptr to, std::array<std::byte, kScannedWordBytes> word, int64_t bytes) {
+  int64_t count = bytes / kScannedWordBytes;
+  std::array<void*, 3> arguments = {&to, &count, &word};
+  launch_over(count, repeat_word_, arguments.data());
+}
+
+void Device::draw(DrawnTensor tensor) {
+  std::array<void*, 1> arguments = {&tensor};
+  launch_over(tensor.pieces, draw_tensor_, arguments.data());
+}
+
+// The kernel strides over its items.
+void Device::launch_over(int64_t items, CUfunction kernel, void** arguments) {
+  launch(kernel, std::min<uint64_t>(items / kCopyThreads + 1, kMostCopyBlocks), 1, kCopyThreads, arguments);
+}
+
+void Device::launch(CUfunction kernel, unsigned columns, unsigned rows, unsigned threads, void** arguments) {
+  check(driver().cuLaunchKernel(kernel, columns, rows, 1, threads, 1, 1, 0, transfer_stream_, arguments, nullptr),
+        "fill or inspect a tensor");
 }
 
 void Device::finish_transfers() { check(driver().cuStreamSynchronize(transfer_stream_), "finish a transfer"); }

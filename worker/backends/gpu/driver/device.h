@@ -7,6 +7,7 @@
 #include <span>
 
 #include "worker/backends/gpu/driver/arena.h"
+#include "worker/backends/gpu/driver/drawn_tensor.h"
 #include "worker/backends/gpu/driver/moves.h"
 #include "worker/backends/gpu/driver/scan.h"
 
@@ -35,6 +36,9 @@ class Device {
   void copy(std::span<const Move> moves) { copy_on(transfer_stream_, moves); }
   void expand(TiledImage image);
   void scan(TiledImage image, Footprint output, CUdeviceptr result);  // into a ScanResult
+  void repeat(CUdeviceptr to, std::array<std::byte, kScannedWordBytes> word, int64_t bytes);
+  void draw(DrawnTensor tensor);
+  void launch(CUfunction kernel, unsigned columns, unsigned rows, unsigned threads, void** arguments);
   void finish_transfers();
 
   // These copy pinned images while other calls run, and do not wait. The moves are made on the default stream, and so
@@ -62,7 +66,7 @@ class Device {
   static CUresult synchronize() { return driver().cuCtxSynchronize(); }
 
  private:
-  void launch_over_image(CUfunction kernel, void** arguments);
+  void launch_over(int64_t items, CUfunction kernel, void** arguments);
   void make_wait(CUstream earlier, CUstream later);
 
   CUdevice device_;
@@ -80,6 +84,8 @@ class Device {
   CUfunction stall_ = nullptr;
   CUfunction expand_image_ = nullptr;
   CUfunction scan_image_ = nullptr;
+  CUfunction repeat_word_ = nullptr;
+  CUfunction draw_tensor_ = nullptr;
 };
 
 }  // namespace warpcheck::gpu

@@ -1,3 +1,4 @@
+#include "worker/backends/gpu/driver/drawn_tensor.h"
 #include "worker/backends/gpu/driver/moves.h"
 #include "worker/backends/gpu/driver/scan.h"
 
@@ -74,4 +75,51 @@ extern "C" __global__ void scan_image(const warpcheck::gpu::TiledImage image, co
   });
   if (stray != kNowhere) atomicMin(reinterpret_cast<long long*>(&result->stray), stray);
   if (unchanged != kNowhere) atomicMin(reinterpret_cast<long long*>(&result->unchanged), unchanged);
+}
+
+extern "C" __global__ void repeat_word(uint4* words, int64_t count, uint4 word) {
+  for (int64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) words[i] = word;
+}
+
+__device__ void store_float(const warpcheck::gpu::DrawnTensor& tensor, int64_t position, double value) {
+  using namespace warpcheck;
+  const auto store = [&](auto element) { reinterpret_cast<decltype(element)*>(tensor.origin)[position] = element; };
+  switch (tensor.type) {
+    case ElementType::kF8E4M3:
+      return store(static_cast<uint8_t>(Float8E4M3::encode(value)));
+    case ElementType::kF8E5M2:
+      return store(static_cast<uint8_t>(Float8E5M2::encode(value)));
+    case ElementType::kF16:
+      return store(static_cast<uint16_t>(Float16::encode(value)));
+    case ElementType::kBF16:
+      return store(static_cast<uint16_t>(BFloat16::encode(value)));
+    case ElementType::kF32:
+      return store(static_cast<float>(value));
+    default:
+      return store(value);
+  }
+}
+
+extern "C" __global__ void draw_tensor(const warpcheck::gpu::DrawnTensor tensor) {
+  using namespace warpcheck;
+  const int last = tensor.rank - 1;
+  const int64_t length = tensor.extents[last];
+  const int64_t pieces_of_row = (length + gpu::kDrawnColumns - 1) / gpu::kDrawnColumns;
+  for (int64_t piece = blockIdx.x * blockDim.x + threadIdx.x; piece < tensor.pieces; piece += gridDim.x * blockDim.x) {
+    const int64_t start = piece % pieces_of_row * gpu::kDrawnColumns;
+    Row row{.length = length};
+    int64_t position = start * tensor.strides[last];
+    int64_t inner = tensor.pieces;
+    for (int axis = 0; axis < last; ++axis) {
+      inner /= tensor.extents[axis];
+      const int64_t index = piece / inner % tensor.extents[axis];
+      row.descend(index);
+      position += index * tensor.strides[axis];
+    }
+    double values[gpu::kDrawnColumns] = {};
+    RowDrawer(tensor.recipe, Floats(tensor.recipe), tensor.landmarks, row, start, std::span<double>(values)).draw();
+    sprinkle_specials(tensor.recipe, std::span(tensor.specials.data(), tensor.special_count), row, start, values);
+    for (int i = 0; i < gpu::kDrawnColumns && start + i < length; ++i)
+      store_float(tensor, position + i * tensor.strides[last], values[i]);
+  }
 }
