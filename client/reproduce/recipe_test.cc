@@ -21,6 +21,8 @@ TEST(Recipe, ExpandsAsTheSearchDoes) {
     Tensor tensor{.order = static_cast<Order>(*index_below(3))};
     if (*index_below(2) == 1) tensor.range = Range{{-3.5, -3}, {200, 200}};
     if (is_floating(type) && size_of(type) > 1 && *index_below(2) == 1) tensor.specials = {NAN, -INFINITY};
+    if (!is_floating(type) && size_of(type) > 1 && *index_below(2) == 1)
+      tensor.specials = {lowest_integer(type) < 0 ? -100.0 : 999.0, 7};
     const Domain domain = Domain::of(type, tensor.range, {});
     RC_PRE(tensor.order != Order::kDistinct || domain.has(shape.count));
     const Fill fill{static_cast<Pattern>(1 + *index_below(names_of(Pattern{}).size() - 1)),

@@ -19,17 +19,19 @@ constexpr int64_t kElementsOfPiece = 1 << 18;
 bool is_finite(ElementType type, Bits bits) { return !is_floating(type) || std::isfinite(decode_float(type, bits)); }
 
 bool is_listed_special(const Tensor& tensor, ElementType type, Bits bits) {
-  if (is_finite(type, bits)) return false;
-  const double value = decode_float(type, bits);
+  if (tensor.specials.empty()) return false;
+  const double value = value_of(type, bits);
   return std::ranges::any_of(
       tensor.specials, [&](double special) { return special == value || (std::isnan(special) && std::isnan(value)); });
 }
 
-// Moves equal values apart by as little as it can, so that the pattern survives. Repeated specials go.
-void make_distinct(const Domain& domain, uint64_t seed, std::vector<Bits>& values) {
+// Moves equal values apart by as little as it can, so that the pattern survives. Repeated NaNs and infinities go, but
+// an integer special is padding, which may repeat.
+void make_distinct(const Tensor& tensor, const Domain& domain, uint64_t seed, std::vector<Bits>& values) {
   std::vector<std::tuple<Int128, uint64_t, size_t>> ranked;
   std::vector<Bits> specials;
   for (size_t i = 0; i < values.size(); ++i) {
+    if (!is_floating(domain.type) && is_listed_special(tensor, domain.type, values[i])) continue;
     if (!is_finite(domain.type, values[i]) && std::ranges::find(specials, values[i]) == specials.end()) {
       specials.push_back(values[i]);
     } else {
@@ -84,6 +86,16 @@ void store_floats(ElementType type, std::span<const double> values, int64_t stri
   store_each([=](double value) { return uint8_t(encode_float(type, value)); });
 }
 
+void sprinkle_integers(const Tensor& tensor, const Domain& domain, const Fill& fill, const Row& row, int64_t start,
+                       std::span<Bits> values) {
+  if (tensor.specials.empty()) return;
+  std::vector<double> chosen(values.size(), NAN);
+  sprinkle_specials(recipe_of(fill, domain), tensor.specials, row, start, chosen);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!std::isnan(chosen[i])) values[i] = encode_integer(domain.type, nearest_integer(chosen[i]));
+  }
+}
+
 // Writes the columns from `start` to `end` of a row that begins at `to`.
 void write_columns(const Tensor& tensor, const Domain& domain, const Fill& fill, const Row& row, int64_t start,
                    int64_t end, int64_t stride, std::byte* to) {
@@ -100,6 +112,7 @@ void write_columns(const Tensor& tensor, const Domain& domain, const Fill& fill,
       std::array<Bits, kChunk> chunk;
       const std::span values = std::span(chunk).first(count);
       draw_integers(fill, domain, row, start, values);
+      sprinkle_integers(tensor, domain, fill, row, start, values);
       store(size, values, stride, to + start * stride * size);
     }
   }
@@ -125,7 +138,7 @@ std::vector<Bits> values_of(const Tensor& tensor, const Domain& domain, const Sh
       next += shape.row_length();
     });
   }
-  if (tensor.order == Order::kDistinct) make_distinct(domain, fill.seed, values);
+  if (tensor.order == Order::kDistinct) make_distinct(tensor, domain, fill.seed, values);
   if (tensor.order == Order::kSorted) sort_rows(domain.type, shape.row_length(), values);
   return values;
 }

@@ -95,6 +95,17 @@ TEST(Values, DistinctOnesCanUseUpTheirRange) {
   EXPECT_EQ(std::set(values.begin(), values.end()).size(), 256);
 }
 
+TEST(Values, AnIntegerSpecialRepeatsAmongDistinctOnes) {
+  const Tensor tensor{.specials = {-100}, .order = Order::kDistinct};
+  const Domain domain = Domain::of(ElementType::kI32, Range{{0, 0}, {63, 63}}, {});
+  const Fill fill{.pattern = Pattern::kUniform, .sprinkle = Sprinkle::kScattered, .spread = 64};
+  std::vector<Bits> values = values_of(tensor, domain, matrix(1, 64), fill);
+  EXPECT_EQ(values_of(tensor, domain, matrix(1, 64), explicit_fill(domain.type, values)), values);
+  EXPECT_GT(std::erase(values, encode_integer(domain.type, -100)), 1);
+  EXPECT_EQ(std::set(values.begin(), values.end()).size(), values.size());
+  EXPECT_LT(std::ranges::max(values), 64);
+}
+
 // Stored witnesses of huge cases are recipes. If this digest must change, kRecipeVersion changes, and the old
 // meaning is kept for the old version.
 TEST(Values, RecipesKeepTheirMeaning) {

@@ -177,6 +177,9 @@ TEST(Mistakes, InTensors) {
       {tensor("role = 'out', alias = 'x'"), "not a tensor with role = \"in\""},
       {tensor("role = 'out', alias = 'source', overlap = 'source'"), "not both"},
       {tensor("specials = ['nan']", "T"), "i8 has no nan"},
+      {tensor("specials = [-100]", "u8"), "-100 is outside u8"},
+      {tensor("specials = [-100]", "T"), "only a tensor of integers"},
+      {tensor("specials = [9007199254740993]", "i64"), "must be within"},
       {tensor("specials = ['inf']", "f8e4m3"), "f8e4m3 has no inf"},
       {"tensors.x = { type = 'f32', shape = [-1] }", "negative"},
   });

@@ -68,7 +68,13 @@ void parse_presence(const Node& node, const Scope& scope, Tensor& tensor) {
   tensor.shape[0] = scope.expression(*when, fmt::format("({}) ? ({}) : 0", condition, tensor.shape[0].text()));
 }
 
-double parse_special(const Node& node, std::span<const ElementType> types) {
+double parse_special(const Node& node, std::span<const ElementType> types, const Scope& scope) {
+  if (node.kind == Node::Kind::kInteger) {
+    if (std::ranges::any_of(types, is_floating)) node.fail("only a tensor of integers can have an integer among these");
+    const Number number = parse_value(node, types, scope);
+    if (std::abs(number.floating) >= 0x1p53) node.fail("an integer among these must be within ±2^53");
+    return number.floating;
+  }
   const bool bare = node.kind == Node::Kind::kFloat && !std::isfinite(node.floating);
   const double value = bare ? node.floating : kSpecialValues[node.as_one_of(kSpecialNames)];
   for (const ElementType type : types) {
@@ -80,7 +86,7 @@ double parse_special(const Node& node, std::span<const ElementType> types) {
 void parse_contents(const Node& node, const Scope& scope, Tensor& tensor) {
   const std::vector<ElementType> types = scope.types_of(tensor.type);
   if (const Node* range = node.find("range")) tensor.range = parse_range(*range, types, scope);
-  for (const Node& item : node.items_of("specials")) tensor.specials.push_back(parse_special(item, types));
+  for (const Node& item : node.items_of("specials")) tensor.specials.push_back(parse_special(item, types, scope));
   if (const Node* order = node.find("order")) {
     tensor.order = order->as_one_of(kOrders) == 0 ? Order::kSorted : Order::kDistinct;
   }

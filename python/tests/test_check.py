@@ -95,6 +95,17 @@ def test_huge_cases_do_not_hide_a_reference_that_takes_nothing():
     assert raised.value.result["coverage"]["features"]["huge"] > 0
 
 
+def test_labels_may_be_ignored_ones():
+    def reference(x, labels):
+        return 2 * x * ((labels[12:] == -100).sum() < 8)
+
+    inputs = (wc.tensor(1), wc.tensor(24, dtype=torch.int64, range=(0, 9), specials=[-100]))
+    finding = finding_of(lambda x, labels: kernels.double(x), reference, inputs, dims={})
+    assert finding["inputs"]["labels"].startswith("all 0, but [") and finding["inputs"]["labels"].endswith(
+        "-100, and 2 more"
+    )
+
+
 def test_a_crash_is_a_finding():
     finding = finding_of(kernels.crashes_when_long)
     assert (finding["kind"], finding["dims"]) == ("crash", {"n": 6})

@@ -53,9 +53,9 @@ def tensor(
 ) -> Tensor:
     """A tensor, of `torch.float32` unless `dtype` is given.
 
-    Its values lie in `range`, both ends included, or are among `specials`, such as `math.nan`. Unless it is
-    `contiguous`, it may be any view. `align` is what callers promise of its address, in bytes. With `requires_grad`
-    false, `backward=True` asks for no gradient of it.
+    Its values lie in `range`, both ends included, or are among `specials`, such as `math.nan`, or -100 for a label
+    that is ignored. Unless it is `contiguous`, it may be any view. `align` is what callers promise of its address, in
+    bytes. With `requires_grad` false, `backward=True` asks for no gradient of it.
     """
     return Tensor(shape, dtype, range, specials, order, contiguous, align, requires_grad)
 

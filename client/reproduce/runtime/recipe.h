@@ -164,16 +164,21 @@ inline Generator with_specials(const Generator& plain, const Tensor& tensor, int
                          : where == "runs"    ? std::min(one, other) <= column && column <= std::max(one, other)
                                               : shared.fraction() < 0.5;
     const uint64_t which = (where == "scattered" ? own.a : shared.a >> 2) % recipe.specials.size();
-    return special ? bits_of_real(tensor.type, recipe.specials[which]) : plain(row, column);
+    if (!special) return plain(row, column);
+    const double value = recipe.specials[which];
+    return is_floating(tensor.type) ? bits_of_real(tensor.type, value)
+                                    : bits_of_whole(tensor.type, static_cast<__int128>(value));
   };
 }
 
-// Pushes equal values apart. Each special stays once.
+// Pushes equal values apart. Each floating special stays once, and integer ones may repeat.
 inline void separate(const Tensor& tensor, const Allowed& allowed, std::vector<Bits>& values) {
   std::vector<Bits> kept;
   std::vector<std::tuple<__int128, uint64_t, size_t>> queue;
   for (size_t i = 0; i < values.size(); ++i) {
     const double value = real_of(tensor.type, values[i]);
+    const std::vector<double>& specials = tensor.recipe.specials;
+    if (!is_floating(tensor.type) && std::count(specials.begin(), specials.end(), value) > 0) continue;
     if (!std::isfinite(value) && std::count(kept.begin(), kept.end(), values[i]) == 0) {
       kept.push_back(values[i]);
     } else {

@@ -50,7 +50,7 @@ def _tensor(draft: Draft, spec: inputs.Tensor) -> dict[str, Any]:
     kind = draft.type_key(spec.dtype) if isinstance(spec.dtype, inputs.OneOf) else dtypes.NAMES[spec.dtype]
     optional = {
         "range": spec.range,
-        "specials": list(map(str, spec.specials)),
+        "specials": [each if isinstance(each, int) else str(each) for each in spec.specials],
         "order": spec.order,
         "align": spec.align,
     }
