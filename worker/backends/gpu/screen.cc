@@ -14,7 +14,6 @@ using oracle::kScreenThreads;
 using oracle::Referral;
 
 constexpr uint64_t kLeastHeapBytes = 32 << 20;
-constexpr int64_t kMostBlocks = 2048;      // for one case
 constexpr int64_t kElementsOfThread = 16;  // at least, in the kernels that walk over tensors
 
 int64_t elements_of(const TensorFrame& tensor) {
@@ -23,10 +22,6 @@ int64_t elements_of(const TensorFrame& tensor) {
 
 std::span<const BufferFrame> buffers_of(const CaseFrame& frame) {
   return std::span(frame.buffers).first(frame.buffer_count);
-}
-
-int blocks_for(int64_t threads) {
-  return static_cast<int>(std::clamp<int64_t>((threads + kScreenThreads - 1) / kScreenThreads, 1, kMostBlocks));
 }
 
 // Hands out pieces of a range of device memory. With a start of 0, it only adds up their sizes.
@@ -173,7 +168,12 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
     for (const TensorFrame& tensor : std::span(frames[i]->tensors).first(frames[i]->tensor_count))
       most_elements = std::max(most_elements, elements_of(tensor));
   }
-  int tallies = blocks_for(most_elements / kElementsOfThread);
+  // Their threads stride over the work, so more blocks than the GPU holds would only make a last, partial wave.
+  const auto blocks_for = [&](oracle::ScreenKernel kernel, int64_t threads) {
+    return static_cast<int>(std::clamp<int64_t>((threads + kScreenThreads - 1) / kScreenThreads, 1,
+                                                device_.resident_blocks(kernels[kernel], kScreenThreads)));
+  };
+  int tallies = blocks_for(oracle::kCompareOutputs, most_elements / kElementsOfThread);
 
   Pieces zeroed;
   Pieces others;
@@ -209,7 +209,7 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
   device_.upload(heap_at, std::as_bytes(std::span(&heap, 1)));
   std::array<void*, 2> arguments = {&cases_at, &tallies};
   for (const auto& [kernel, blocks] : {std::pair(oracle::kMeasureInputs, tallies),
-                                       {oracle::kRunBody, blocks_for(most_tuples)},
+                                       {oracle::kRunBody, blocks_for(oracle::kRunBody, most_tuples)},
                                        {oracle::kCompareOutputs, tallies},
                                        {oracle::kConclude, 1}}) {
     device_.launch(kernels[kernel], blocks, frames.size(), kScreenThreads, arguments.data());

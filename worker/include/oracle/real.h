@@ -74,20 +74,31 @@ inline constexpr Origin kIsComputed = 1 << 7;
 inline constexpr Origin kIsInexact = 1 << 8;     // it is more than a sum, or one exact product, of inputs and constants
 inline constexpr Origin kStartsAtZero = 1 << 9;  // a sum that the reference gathers, as opposed to one written out
 
+// A GPU then moves it in wide loads and stores.
+#ifdef WARPCHECK_DEVICE_CODE
+#define WARPCHECK_ALIGNED_ON_DEVICE alignas(16)
+#else
+#define WARPCHECK_ALIGNED_ON_DEVICE
+#endif
+
 // Arithmetic is always inlined, so that the fields which a formula does not need cost nothing.
 template <class A>
-class Real {
+class WARPCHECK_ALIGNED_ON_DEVICE Real {
  public:
   using Wide = typename A::Wide;
   using Precision = typename A::Precision;
 
   Real() = default;
 
+#ifdef WARPCHECK_DEVICE_CODE
+  Real(const Real&) = default;
+  Real& operator=(const Real&) & = default;
+#else
   // Field by field, because block copies of long doubles stall.
-  [[gnu::always_inline]] WC_HOST_DEVICE Real(const Real& other) noexcept { *this = other; }
+  [[gnu::always_inline]] Real(const Real& other) noexcept { *this = other; }
 
   // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying a field to itself is harmless
-  [[gnu::always_inline]] WC_HOST_DEVICE Real& operator=(const Real& other) & noexcept {
+  [[gnu::always_inline]] Real& operator=(const Real& other) & noexcept {
     value_ = other.value_;
     error_ = other.error_;
     if constexpr (std::is_same_v<Sides, LongSides>) {
@@ -106,6 +117,7 @@ class Real {
     }
     return *this;
   }
+#endif
 
   // A number that the precision cannot hold is rounded.
   template <class T, If<kIsWhole<T>> = true>
@@ -169,6 +181,7 @@ class Real {
   WC_HOST_DEVICE Wide grain() const { return grain_; }
   WC_HOST_DEVICE Origin origin() const { return origin_; }
   WC_HOST_DEVICE const Allowance& allowance() const { return allowances.by_types[origin_ & kRoundsToAny]; }
+  // Conditions use this in place of the field. g++ would test neighbouring fields in one wide load, and that stalls.
   WC_HOST_DEVICE int terms() const { return terms_; }
 
   // The total size of the terms of an open sum.
@@ -294,13 +307,13 @@ class Real {
     sum.chain_ = kSum;
     if constexpr (A::kAnyAlgebra) {
       // Rounding to nearest loses no more than the term itself, so most of a softmax's long row costs next to nothing.
-      if ((b.origin_ & kFromExponential) != 0 && b.terms_ == 1 && a.terms_ > 2 && !A::kTensorCores &&
+      if ((b.origin_ & kFromExponential) != 0 && b.terms() == 1 && a.terms() > 2 && !A::kTensorCores &&
           allowances.absorbs_tiny_terms && 4 * b.magnitude() < A::kUnit * a.peak()) {
         sum.terms_ = a.terms_;
         sum.error_ += 2 * b.magnitude();
       }
       const auto passed_on = [](const Real& term) __attribute__((always_inline)) {
-        const bool is_zero = term.origin_ == 0 && term.terms_ == 0;
+        const bool is_zero = term.origin() == 0 && term.terms() == 0;
         return (term.origin_ & ~kIsInput) | (term.chain_ > 0 ? kIsInexact : 0) | (is_zero ? kStartsAtZero : 0);
       };
       sum.origin_ = passed_on(a) | passed_on(b) | kIsComputed;
@@ -338,7 +351,7 @@ class Real {
     Wide carried = times(plus(a_error, times(b_error, std::abs(value))), inverse);
     if constexpr (A::kAnyAlgebra) {
       // x / (1 + exp(z)) is x times a logistic, which may be computed as a difference from 1, or through tanh.
-      const bool is_logistic = b.chain_ == kSum && b.terms_ == 2 && (b.origin_ & ~a.origin_ & kFromExponential) != 0;
+      const bool is_logistic = b.chain_ == kSum && b.terms() == 2 && (b.origin() & ~a.origin() & kFromExponential) != 0;
       if (is_logistic) carried += b.allowance().tail * std::abs(a.value_);
       // A divisor beyond the precision makes the quotient 0, which is as good where that is tiny.
       if (A::kIgnoresOverflow && b.peak() + b_error > 1 / kSmallestNormal)

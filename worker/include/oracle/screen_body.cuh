@@ -76,7 +76,7 @@ struct Claim {
   __device__ static uint32_t tuple_in(uint32_t claim) { return (claim >> 1) - 1; }
 };
 
-// Aligned, so that it moves in wide loads and stores.
+// Of any type, it takes the same room.
 template <class A, class T>
 struct alignas(kExpectedValueBytes) StoredValue {
   ExpectedValue<A, T> value;

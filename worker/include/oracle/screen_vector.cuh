@@ -32,7 +32,7 @@ class ScreenVector {
 
   __device__ size_t size() const { return size_; }
   __device__ bool empty() const { return size_ == 0; }
-  __device__ T* begin() const { return static_cast<T*>(__builtin_assume_aligned(items_, 16)); }
+  __device__ T* begin() const { return items_; }
   __device__ T* end() const { return begin() + size_; }
   __device__ T* data() const { return begin(); }
   __device__ T& at(size_t index) const { return (*this)[index]; }

@@ -170,6 +170,13 @@ void Device::end_stalls() {
   if (gate_ != nullptr) ++std::atomic_ref(*gate_);
 }
 
+int Device::resident_blocks(CUfunction kernel, int threads) const {
+  int blocks = 0;
+  check(WARPCHECK_DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor)(&blocks, kernel, threads, 0),
+        "count its blocks");
+  return blocks * multiprocessors_;
+}
+
 size_t Device::free_bytes() {
   size_t free = 0;
   size_t total = 0;

@@ -60,6 +60,9 @@ class Device {
   void stall(CUstream stream, int64_t cycles);
   void end_stalls();
 
+  // How many blocks of a kernel the GPU runs at once.
+  int resident_blocks(CUfunction kernel, int threads) const;
+
   static size_t free_bytes();
 
   // Waits for all streams. After an error, this process cannot use the GPU again.
