@@ -1,7 +1,7 @@
 """Judges one PyTorch function by another, on seeded values."""
 
 import torch
-from warpcheck.reference import UNSEEN_CODE, expect
+from warpcheck.reference import UNSEEN_CODE, expect, screen
 
 torch.set_num_threads(1)
 
@@ -64,3 +64,19 @@ def results_of(function, inputs, backward=False):
 def verdict_of(kernel, reference, *inputs, traits=UNSEEN_CODE, backward=False, **options):
     expected = expect(runner(reference, inputs, backward), traits)
     return expected.judge(results_of(kernel, inputs, backward), **options)
+
+
+def assert_same_on_gpu(function, inputs, least_elements, backward=False):
+    """The GPU, which must be open, gives the host's values and bounds."""
+    run, got = runner(function, inputs, backward), results_of(function, inputs, backward)
+    on_host = expect(run, UNSEEN_CODE)
+    with screen.on_gpu(least_elements):
+        assert screen.device_for(least_elements) == "cuda"
+        on_gpu = expect(run, UNSEEN_CODE)
+        verdict = on_gpu.judge(got)
+        found = {name: (leaf.value, leaf.error) for name, leaf in on_gpu.leaves.items()}
+    assert (verdict.name, verdict.judged) == (None, on_host.judge(got).judged)
+    for name, (value, error) in found.items():
+        torch.testing.assert_close(error, on_host.leaves[name].error, rtol=1e-5, atol=0)
+        is_near = (value - on_host.leaves[name].value).abs() <= 1e-5 * error
+        assert is_near[value.isfinite() & error.isfinite()].all()

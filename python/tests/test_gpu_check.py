@@ -3,7 +3,9 @@
 import pytest
 import torch
 import warpcheck as wc
+from reference_rig import assert_same_on_gpu, values, verdict_of
 from test_check import check, finding_of, jobs_stay_out_of_the_checkout  # noqa: F401
+from warpcheck.reference import screen
 
 import small_kernels as kernels  # isort: skip
 
@@ -43,3 +45,32 @@ def test_a_value_that_the_host_reads_cannot_be_captured():
 def test_a_replay_may_not_use_a_freed_workspace():
     finding = finding_of(kernels.frees_its_workspace, graph=True, **ON_GPU)
     assert finding["kind"] == "out-of-bounds" and "freed" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "function,shapes",
+    [
+        (lambda x: x.softmax(1), [(700, 3001)]),
+        (lambda x: (x.softmax(1), x.cumsum(1), x.argmax(1)), [(3, 400_001)]),
+        (lambda x: torch.cat([x.sum(0), x.amax(0)]), [(2, 1_100_000)]),
+        (lambda x, y: (x @ y).relu(), [(1100, 1000), (1000, 30)]),
+    ],
+)
+def test_a_reference_is_the_same_on_the_gpu_across_chunks(function, shapes):
+    screen.open_gpu()
+    assert_same_on_gpu(function, [values(shape, seed=i) for i, shape in enumerate(shapes)], least_elements=1 << 14)
+
+
+def test_large_cases_are_screened():
+    result = check(kernels.double, dims={"n": (2**20, 2**21)}, cases=300, **ON_GPU)
+    assert any("evaluated on the GPU" in note for note in result["notes"])
+
+
+def test_the_screen_passes_no_wrong_element():
+    screen.open_gpu()
+    x = values((700, 3001))
+    got = x.softmax(1)
+    got[699, 2999] *= 1.01
+    with screen.on_gpu(1 << 14):
+        verdict = verdict_of(lambda _: got, lambda x: x.softmax(1), x)
+    assert verdict.wrong == 1 and "out[699,2999]" in verdict.message

@@ -5,8 +5,11 @@ import zlib
 import pytest
 import torch
 import torch.nn.functional as F
-from reference_rig import PATTERNS, results_of, runner, values
-from warpcheck.reference import UNSEEN_CODE, expect
+from reference_rig import PATTERNS, assert_same_on_gpu, results_of, runner, values
+from warpcheck.device import machine
+from warpcheck.executor import screening
+from warpcheck.executor.protocol import Answer
+from warpcheck.reference import UNSEEN_CODE, expect, screen
 
 ROWS = (5, 12)
 IMAGE = (2, 4, 7, 6)
@@ -161,6 +164,46 @@ def test_an_error_in_the_fourth_digit_is_found_in_every_result(name):
             assert expected.judge({leaf: result * 1.0009}).name == leaf
         elif not result.is_floating_point():
             assert expected.judge({leaf: result + 1}).name == leaf
+
+
+@pytest.fixture(scope="module")
+def gpu():
+    """A real one if there is any, and else the simulator."""
+    screen.open_gpu()
+
+
+# The simulator is slow, so it gets only enough of them to run every kernel.
+ON_GPU = OPERATORS if machine.gpu_architecture() else ["softmax", "conv2d", "rope", "quantised", "gathers", "topk"]
+
+
+@pytest.mark.parametrize("name", ON_GPU)
+def test_a_gpu_gives_the_values_and_bounds_of_the_host(gpu, name):
+    for pattern, dtype in (("wide", torch.float32), ("ties", torch.bfloat16)):
+        assert_same_on_gpu(OPERATORS[name][0], inputs_of(name, pattern, dtype), least_elements=1, backward=True)
+
+
+def test_the_host_judges_what_a_gpu_does_not_pass_and_audits_the_rest(gpu, monkeypatch):
+    monkeypatch.setattr(screening, "_SECONDS_BEFORE_OPENING", 0)
+    policy = screening.Screen(screening.Seats(1), open_gpu=lambda: None)
+
+    def judged_by(on_gpu=True, on_host=True, rows=1024, wants_map=False):
+        places = []
+
+        def judge():
+            places.append(screen.device_for(1 << 20))
+            return Answer(agrees=on_gpu if places[-1] == "cuda" else on_host)
+
+        answer = policy.answer({"tensors": [{"shape": [rows, 64], "type": "f32"}], "wants_map": wants_map}, judge)
+        return places, answer.agrees, " ".join(answer.notes)
+
+    assert judged_by()[0] == ["cpu"]
+    policy._opening.result()
+    assert judged_by(rows=8)[0] == judged_by(wants_map=True)[0] == ["cpu"]
+    assert judged_by(on_gpu=False)[:2] == (["cuda", "cpu"], True)
+    assert [len(judged_by()[0]) for _ in range(33)].count(2) == 1
+    assert judged_by(on_host=False)[:2] == (["cuda", "cpu"], False)
+    places, _, notes = judged_by()
+    assert places == ["cpu"] and "the GPU passed a case that the host did not" in notes
 
 
 @pytest.mark.parametrize("extent", [0, 1])

@@ -1,4 +1,5 @@
-// The driver's calls that load PTX and launch it, and those that PyTorch makes. Each is done by the runtime's call.
+// The driver's calls that load PTX and launch it, and those that PyTorch and the kernels for its references need.
+// Each is done by the runtime's call.
 #include <cuda.h>
 
 #include <cstdio>
@@ -70,6 +71,26 @@ CUresult cuCtxSynchronize() { return result_of(cudaDeviceSynchronize()); }
 
 CUresult cuStreamSynchronize(CUstream stream) { return result_of(cudaStreamSynchronize(stream)); }
 
+CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
+  return result_of(cudaDeviceGetDefaultMemPool(pool, device));
+}
+
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void* value) {
+  return result_of(cudaMemPoolSetAttribute(pool, static_cast<cudaMemPoolAttr>(attribute), value));
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr* address, size_t bytes, CUstream stream) {
+  return result_of(cudaMallocAsync(reinterpret_cast<void**>(address), bytes, stream));
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return result_of(cudaFreeAsync(reinterpret_cast<void*>(address), stream));
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  return result_of(cudaMemcpy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), bytes, cudaMemcpyDefault));
+}
+
 // Callers ask this to tell host memory from the device's, so a refusal is an answer, and no error of theirs.
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr pointer) {
   bool is_known = false;
@@ -107,6 +128,16 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
     const void* handle = &loaded->code.syntax().functions[index.value_or(0)];
     state.symbols.try_emplace(handle, Symbol{.module = loaded, .name = name});
     give(function, static_cast<CUfunction>(const_cast<void*>(handle)));
+  }));
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  return result_of(query(__func__, [&](Runtime&) {
+    sim::Module& code = reinterpret_cast<LoadedModule*>(module)->code;
+    const ptx::Variable* variable = code.find_variable(name);
+    check(variable != nullptr, cudaErrorSymbolNotFound, "the module has no such variable");
+    if (address != nullptr) *address = code.address_of(*variable);
+    if (bytes != nullptr) *bytes = variable->bytes();
   }));
 }
 

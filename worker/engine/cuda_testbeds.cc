@@ -32,8 +32,8 @@ BuildSettings settings_for(const CudaTarget& target, std::span<const Testbed> te
   return settings;
 }
 
-std::shared_ptr<const ReferenceModel> reference_of(const CudaSubject& subject, const CudaTarget& target, int threads,
-                                                   const EngineContext& context) {
+std::shared_ptr<const ReferenceModel> reference_of(const CudaSubject& subject, const CudaTarget& target,
+                                                   std::span<const Testbed> testbeds, const EngineContext& context) {
   const Job& job = subject.info().job;
   if (!job.reference.python)
     return std::make_shared<const CppReference>(subject, context.installation.helper("warpcheck-reference"));
@@ -41,9 +41,12 @@ std::shared_ptr<const ReferenceModel> reference_of(const CudaSubject& subject, c
   for (const BuiltVariant& variant : subject.files()) ptx.push_back(variant.ptx);
   std::vector<std::filesystem::path> readable = context.readable;
   readable.insert(readable.end(), ptx.begin(), ptx.end());
+  const bool uses_gpu =
+      std::ranges::any_of(testbeds, [](const Testbed& testbed) { return testbed.traits().code != DeviceCode::kPtx; });
   return std::make_shared<const PythonReference>(
-      subject.info(), ptx, links_libraries(job),
-      std::make_shared<const PythonHost>(job, target.machine, std::move(readable), threads, context.stop));
+      subject.info(), ptx, links_libraries(job), uses_gpu,
+      std::make_shared<const PythonHost>(job, target.machine, std::move(readable), testbeds.front().threads,
+                                         context.stop));
 }
 
 }  // namespace
@@ -80,7 +83,7 @@ CudaTestbeds build_testbeds(const Job& job, const CudaTarget& target, std::span<
         {.backend = make_backend(id, target.machine), .threads = threads_to_use(threads), .stop = context.stop});
   }
   built.subject = std::make_shared<const CudaSubject>(job, settings_for(target, built.testbeds, context), same_host);
-  const auto reference = reference_of(*built.subject, target, built.testbeds.front().threads, context);
+  const auto reference = reference_of(*built.subject, target, built.testbeds, context);
   std::shared_ptr<const Subject> subject = built.subject;
   if (job.build.installed_torch) {
     std::vector<std::filesystem::path> readable = built.subject->load_plan(DeviceCode::kPtx).files;

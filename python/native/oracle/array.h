@@ -2,6 +2,9 @@
 //
 // A `real` takes 64 bytes, so a large array is usually not stored: it keeps its operands, and computes the elements
 // that it is asked for. Arrays never change once two owners share them.
+//
+// They are asked for a block at a time on the host, or for a chunk at a time on a GPU (gpu.h). Any array can be read in
+// either place, whichever made it.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +12,14 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
 
 #include "oracle/real.h"
 #include "python/native/oracle/call.h"
+#include "python/native/oracle/gpu.h"
 
 namespace warpcheck::oracle {
 
@@ -40,6 +45,15 @@ struct Array : AnyArray {
   using AnyArray::AnyArray;
 
   virtual void read(std::span<const int64_t> addresses, Real<A>* out) const = 0;
+
+  // Unless a kind of array knows better, the host computes them.
+  virtual on_gpu::Buffer<Real<A>> read_on_gpu(const on_gpu::Indices& addresses) const {
+    const std::vector<int64_t> wanted = addresses.downloaded();
+    std::vector<Real<A>> elements(wanted.size());
+    for (size_t first = 0; first < wanted.size(); first += kBlock)
+      read(std::span(wanted).subspan(first, std::min<size_t>(kBlock, wanted.size() - first)), &elements[first]);
+    return on_gpu::Buffer<Real<A>>(elements);
+  }
 };
 
 // Calls `function` with the positions from 0 up to `size`, a block at a time.
@@ -101,11 +115,26 @@ class Layout {
     }
   }
 
+  on_gpu::Indices locate(const on_gpu::Indices& positions) const {
+    if (axes_.size() > on_gpu::Locate::kMostAxes) throw std::length_error("a tensor has too many axes for the GPU");
+    on_gpu::Indices addresses(positions.size());
+    on_gpu::Locate step{offset_, axes_.size(), positions.data(), addresses.data(), {}};
+    std::ranges::copy(axes_, step.axes);
+    on_gpu::launch(step, positions.size());
+    return addresses;
+  }
+
+  // Calls `function(address, count, stride)` for each run along the innermost axis.
+  template <class Function>
+  void for_each_run(Function function) const {
+    for (int64_t position = 0, address = 0; position < size_; position += axes_.front().extent) {
+      locate({&position, 1}, &address);
+      function(address, axes_.front().extent, axes_.front().stride);
+    }
+  }
+
  private:
-  struct Axis {
-    int64_t extent;
-    int64_t stride;
-  };
+  using Axis = on_gpu::Axis;
 
   int64_t offset_;
   int64_t size_;
@@ -132,45 +161,114 @@ class Strided {
     array_->read({addresses.data(), positions.size()}, out);
   }
 
+  on_gpu::Buffer<Real<A>> read_on_gpu(const on_gpu::Indices& positions) const {
+    return array_->read_on_gpu(layout_.locate(positions));
+  }
+
+  // Calls `function(positions, elements)` for each block in turn.
+  template <class Function>
+  void read_all(Function function) const {
+    std::optional<on_gpu::Download<Real<A>>> from_gpu;
+    if (cost() > 0 && on_gpu::takes(size()))
+      from_gpu.emplace(size(), [this](const on_gpu::Indices& positions) { return read_on_gpu(positions); });
+    Block<Real<A>> block;
+    for_each_block(size(), [&](std::span<const int64_t> positions) {
+      if (!from_gpu) read(positions, block.data());
+      function(positions, from_gpu ? from_gpu->at(positions.front()) : block.data());
+    });
+  }
+
   // Calls `function(position, element)` for each element in turn.
   template <class Function>
   void for_each(Function function) const {
-    Block<Real<A>> block;
-    for_each_block(size(), [&](std::span<const int64_t> positions) {
-      read(positions, block.data());
+    read_all([&](std::span<const int64_t> positions, Real<A>* block) {
       for (size_t i = 0; i < positions.size(); ++i) function(positions[i], block[i]);
     });
   }
 
+  // The same with each element's Estimate, which is a quarter as much to fetch from a GPU.
+  template <class Function>
+  void for_each_estimate(Use use, Function function) const {
+    std::optional<on_gpu::Download<Estimate<A>>> from_gpu;
+    if (on_gpu::takes(size()))
+      from_gpu.emplace(size(), [=, this](const on_gpu::Indices& positions) { return estimate_on_gpu(use, positions); });
+    Block<Estimate<A>> block;
+    for_each_block(size(), [&](std::span<const int64_t> positions) {
+      const Estimate<A>* known = from_gpu ? from_gpu->at(positions.front()) : estimate(use, positions, block.data());
+      for (size_t i = 0; i < positions.size(); ++i) function(positions[i], known[i]);
+    });
+  }
+
  private:
+  [[gnu::noinline]] Estimate<A>* estimate(Use use, std::span<const int64_t> positions, Estimate<A>* out) const {
+    Block<Real<A>> block;
+    read(positions, block.data());
+    for (size_t i = 0; i < positions.size(); ++i) out[i] = TensorRules<A>::estimate_for(block[i], use);
+    return out;
+  }
+
+  on_gpu::Buffer<Estimate<A>> estimate_on_gpu(Use use, const on_gpu::Indices& positions) const {
+    on_gpu::Buffer<Estimate<A>> out(positions.size());
+    on_gpu::launch(on_gpu::EstimateFor<A>{use, read_on_gpu(positions).data(), out.data()}, out.size());
+    return out;
+  }
+
   std::shared_ptr<const Array<A>> array_;
   Layout layout_;
 };
 
+// Its elements lie where they were computed, and are copied when they are first read in the other place.
 template <class A>
-struct Stored final : Array<A> {
-  explicit Stored(int64_t count) : Array<A>(count), elements(count) {}
+class Stored final : public Array<A> {
+ public:
+  explicit Stored(std::vector<Real<A>> elements) : Array<A>(std::ssize(elements)), on_host_(std::move(elements)) {}
+  explicit Stored(on_gpu::Buffer<Real<A>> elements) : Array<A>(elements.size()), on_gpu_(std::move(elements)) {}
 
-  explicit Stored(const Array<A>& source) : Stored(source.size) {
-    for_each_block(source.size, [&](std::span<const int64_t> at) { source.read(at, &elements[at.front()]); });
+  explicit Stored(const Array<A>& source) : Array<A>(source.size) {
+    if (!on_gpu::takes(source.size)) {
+      on_host_.resize(source.size);
+      for_each_block(source.size, [&](std::span<const int64_t> at) { source.read(at, &on_host_[at.front()]); });
+      return;
+    }
+    on_gpu_ = on_gpu::Buffer<Real<A>>(source.size);
+    for (int64_t first = 0; first < source.size; first += on_gpu::kChunk) {
+      const on_gpu::Buffer<Real<A>> chunk = source.read_on_gpu(on_gpu::chunk_at(first, source.size));
+      on_gpu::copy(on_gpu_.data() + first, chunk.data(), chunk.size() * sizeof(Real<A>));
+    }
   }
 
   void read(std::span<const int64_t> addresses, Real<A>* out) const override {
-    for (const int64_t address : addresses) *out++ = elements[address];
+    if (on_host_.empty()) on_host_ = on_gpu_.downloaded();
+    for (const int64_t address : addresses) *out++ = on_host_[address];
   }
 
-  std::vector<Real<A>> elements;
+  on_gpu::Buffer<Real<A>> read_on_gpu(const on_gpu::Indices& addresses) const override {
+    if (on_gpu_.size() == 0) on_gpu_ = on_gpu::Buffer<Real<A>>(on_host_);
+    on_gpu::Buffer<Real<A>> out(addresses.size());
+    on_gpu::launch(on_gpu::Gather<A>{on_gpu_.data(), addresses.data(), out.data()}, out.size());
+    return out;
+  }
+
+ private:
+  mutable std::vector<Real<A>> on_host_;
+  mutable on_gpu::Buffer<Real<A>> on_gpu_;
 };
 
 // The result of a call.
 inline int64_t handle_of(Handle array) { return reinterpret_cast<int64_t>(new Handle(std::move(array))); }
+
+// Likewise, for a vector or a buffer of elements.
+template <class A, class Elements>
+int64_t handle_of_stored(Elements elements) {
+  return handle_of(std::make_shared<Stored<A>>(std::move(elements)));
+}
 
 // Stores an array if it is small, or if computing its elements again and again would cost too much time or stack.
 template <class A>
 std::shared_ptr<Array<A>> stored_if_worthwhile(std::shared_ptr<Array<A>> array) {
   constexpr int64_t kSmall = 1 << 16;
   constexpr int64_t kMostCost = 48;
-  if (array->size > kSmall && array->cost <= kMostCost) return array;
+  if ((array->size > kSmall || on_gpu::takes(array->size)) && array->cost <= kMostCost) return array;
   return std::make_shared<Stored<A>>(*array);
 }
 

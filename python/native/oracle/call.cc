@@ -12,7 +12,7 @@
 namespace warpcheck::oracle {
 namespace {
 
-std::string last_failure;
+thread_local std::string last_failure;
 
 }  // namespace
 

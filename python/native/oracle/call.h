@@ -51,9 +51,15 @@ struct Setting {
   KernelTraits declared_types = kRoundsToAny;  // of the reference's tensors
 };
 
+#ifdef WARPCHECK_DEVICE_CODE
+extern "C" {
+__constant__ Setting setting;
+}
+#else
 inline Setting setting;
+#endif
 
-// Keeps the message for wc_failure, and gives the result of a call that failed.
+// Keeps the message for this thread's wc_failure, and gives the result of a call that failed.
 int64_t note_failure(const std::exception& error);
 
 // Runs `function(words)` with the arithmetic of the current precision as its template argument.
@@ -68,7 +74,7 @@ int64_t serve(const int64_t* first, Function function) noexcept try {
 
 // Runs `function()` with the oracle's name for an element type as its template argument.
 template <class Function>
-auto with_type(ElementType type, Function function) {
+WC_HOST_DEVICE auto with_type(ElementType type, Function function) {
   // clang-format off
   switch (type) {
     case ElementType::kF8E4M3: return function.template operator()<f8e4m3>();
@@ -86,7 +92,11 @@ auto with_type(ElementType type, Function function) {
     case ElementType::kU32: return function.template operator()<u32>();
     case ElementType::kI64: return function.template operator()<i64>();
     case ElementType::kU64: return function.template operator()<u64>();
+#ifdef WARPCHECK_DEVICE_CODE
+    default: __builtin_unreachable();
+#else
     default: throw std::invalid_argument("PyTorch has no such element type");
+#endif
   }
   // clang-format on
 }

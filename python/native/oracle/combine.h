@@ -16,7 +16,7 @@ Real<A> identity_of(Combine how) {
 }
 
 template <class A>
-[[gnu::noinline]] void combine_slowly(Combine how, Real<A>& total, const Real<A>& x) {
+[[gnu::noinline]] WC_HOST_DEVICE void combine_slowly(Combine how, Real<A>& total, const Real<A>& x) {
   if (how == Combine::kProduct) {
     total *= x;
   } else if (how == Combine::kEither) {
@@ -28,12 +28,22 @@ template <class A>
 
 // `total` owes no cast.
 template <class A>
-[[gnu::always_inline]] inline void combine(Combine how, Real<A>& total, Real<A>& x) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline void combine(Combine how, Real<A>& total, Real<A>& x) {
   TensorRules<A>::settle(x);
   if (how == Combine::kSum) {
     total += x;
   } else {
     combine_slowly(how, total, x);
+  }
+}
+
+// One step along a row, where `total` starts as 0. A sum is gathered from that, as a reference's loop would do.
+template <class A>
+[[gnu::always_inline]] WC_HOST_DEVICE inline void accumulate(Combine how, Real<A>& total, Real<A>& x, bool is_first) {
+  if (is_first && how != Combine::kSum) {
+    TensorRules<A>::settle(total = x);
+  } else {
+    combine(how, total, x);
   }
 }
 

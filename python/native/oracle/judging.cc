@@ -75,10 +75,9 @@ void judge_leaf(Judge& judge, int tensor, const Leaf<A>& leaf) {
       });
     }
   } else {
-    leaf.expected.value().for_each([&](int64_t position, const Real<A>& x) {
+    leaf.expected.value().for_each_estimate(static_cast<Use>(leaf.type), [&](int64_t position, Estimate<A> known) {
       const Place place = place_of(position);
-      const Expected<typename A::Wide> expected = TensorRules<A>::as_stored(x, leaf.type).stored_estimate().expected();
-      if (output.expect(place, expected) != Outcome::kUnjudged) return;
+      if (output.expect(place, known.expected()) != Outcome::kUnjudged) return;
       if (std::isfinite(Format<T>::decode(load<T>(leaf.got + place.offset)))) return;
       non_finite.add(
           {0, tensor, place, print_element<T>, lesser(Format<T>::kLargest, judge.tolerances().largest), NAN});

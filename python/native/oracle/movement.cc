@@ -41,8 +41,29 @@ class Taken final : public Array<A> {
     }
   }
 
+  // Each source is read for all of the addresses, so the host is quicker if there are many.
+  on_gpu::Buffer<Real<A>> read_on_gpu(const on_gpu::Indices& addresses) const override {
+    constexpr size_t kMostSources = 32;
+    if (sources_.size() > kMostSources) return Array<A>::read_on_gpu(addresses);
+    if (numbers_on_gpu_.size() == 0) numbers_on_gpu_ = on_gpu::Indices(numbers_);
+    const on_gpu::Indices positions(addresses.size());
+    on_gpu::Buffer<Real<A>> out(addresses.size());
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      if (sources_[i].size() == 0) continue;
+      on_gpu::Take<A> step{numbers_on_gpu_.data(), addresses.data(), starts_[i], starts_[i + 1], positions.data()};
+      on_gpu::launch(step, out.size());
+      const on_gpu::Buffer<Real<A>> read = sources_[i].read_on_gpu(positions);
+      step.positions = nullptr;
+      step.read = read.data();
+      step.out = out.data();
+      on_gpu::launch(step, out.size());
+    }
+    return out;
+  }
+
  private:
   std::vector<int64_t> numbers_;
+  mutable on_gpu::Indices numbers_on_gpu_;
   std::vector<Strided<A>> sources_;
   std::vector<int64_t> starts_ = {0};
 };
@@ -122,10 +143,8 @@ WARPCHECK_EXPORT int64_t wc_assign(const int64_t* first) {
     Patched<A>& target = patchable<A>(*words.pointer<Handle>());
     const Layout layout(words, shape, target.size);
     if (layout.size() != source.size()) throw std::logic_error("a result has another size than its tensor");
-    Block<Real<A>> block;
     Block<int64_t> addresses;
-    for_each_block(source.size(), [&](std::span<const int64_t> positions) {
-      source.read(positions, block.data());
+    source.read_all([&](std::span<const int64_t> positions, const Real<A>* block) {
       layout.locate(positions, addresses.data());
       for (size_t i = 0; i < positions.size(); ++i) target.at(addresses[i]) = block[i];
     });

@@ -21,33 +21,38 @@ const auto& factors_of(const Handle* handle) {
   return dynamic_cast<const Summary<A>&>(**handle).factors;
 }
 
+template <class A>
+void split_on_gpu(const Strided<A>& view, bool multiplies, double* planes, typename TensorRules<A>::Factors& factors) {
+  constexpr int64_t kMostThreads = 8192;
+  for (int64_t first = 0; first < view.size(); first += on_gpu::kChunk) {
+    const on_gpu::Buffer<Real<A>> chunk = view.read_on_gpu(on_gpu::chunk_at(first, view.size()));
+    const on_gpu::Buffer<typename TensorRules<A>::Factors> worst(std::min(chunk.size(), kMostThreads));
+    on_gpu::launch(
+        on_gpu::SplitFactors<A>{multiplies, chunk.size(), chunk.data(), planes + first, view.size(), worst.data()},
+        worst.size());
+    for (const auto& some : worst.downloaded()) factors.add(some);
+  }
+}
+
 }  // namespace
 
-// Writes six planes for the elements of a view: their values, their finite sizes, their errors, the sums of those two,
-// 1 where that is not 0, and their spans. Returns a handle for wc_sum_of_products. Words: the view, the address of the
-// planes, and whether the elements are multiplied or only added.
+// Writes the six planes of TensorRules::split_factor for the elements of a view, and returns a handle for
+// wc_sum_of_products. Words: the view, the address of the planes, whether they are on the GPU, and whether the elements
+// are multiplied or only added.
 WARPCHECK_EXPORT int64_t wc_factors(const int64_t* first) {
   return serve(first, []<class A>(Words& words) {
     const Strided<A> view(words);
     auto* const planes = words.pointer<double>();
+    const bool is_on_gpu = words.integer() != 0;
     const bool multiplies = words.integer() != 0;
     const auto summary = std::make_shared<Summary<A>>();
-    view.for_each([&](int64_t position, Real<A>& x) {
-      TensorRules<A>::settle(x);
-      if (multiplies) x = TensorRules<A>::as_factor(x);
-      const Estimate<A> known = x.estimate();
-      summary->factors.add(x, known);
-      const auto value = static_cast<double>(known.value);
-      const bool is_finite = std::isfinite(known.value);
-      const double size = is_finite ? std::abs(value) : 0;
-      const double error = known.error + (is_finite ? std::abs(known.value - value) : 0);
-      const double span = std::isfinite(known.reach()) ? TensorRules<A>::span_of_factor(x) : 0;
-      double* out = planes + position;
-      for (const double entry : {value, size, error, size + error, known.is_zero() ? 0.0 : 1.0, span}) {
-        *out = entry;
-        out += view.size();
-      }
-    });
+    if (is_on_gpu) {
+      split_on_gpu(view, multiplies, planes, summary->factors);
+    } else {
+      view.for_each([&](int64_t position, const Real<A>& x) {
+        TensorRules<A>::split_factor(x, multiplies, planes + position, view.size(), summary->factors);
+      });
+    }
     return handle_of(summary);
   });
 }
@@ -55,21 +60,27 @@ WARPCHECK_EXPORT int64_t wc_factors(const int64_t* first) {
 // Whether spans count under the current allowances.
 WARPCHECK_EXPORT int64_t wc_needs_spans(const int64_t* /*first*/) { return allowances.by_types[0].noise > 0 ? 1 : 0; }
 
-// Words: the handles of the two sides' factors, the number of sums, the most products that one has, and the address of
-// each of their Totals.
+// Words: the handles of the two sides' factors, the number of sums, the most products that one has, whether their
+// Totals are on the GPU, and the address of each of those.
 WARPCHECK_EXPORT int64_t wc_sum_of_products(const int64_t* first) {
   return serve(first, []<class A>(Words& words) {
     const auto& a = factors_of<A>(words.pointer<Handle>());
     const auto& b = factors_of<A>(words.pointer<Handle>());
-    const auto sums = std::make_shared<Stored<A>>(words.integer());
+    const int64_t count = words.integer();
     const int64_t length = words.integer();
-    std::array<const double*, 5> totals;
-    for (const double*& plane : totals) plane = words.pointer<const double>();
-    for (int64_t i = 0; i < sums->size; ++i) {
-      sums->elements[i] = TensorRules<A>::sum_of_products(
-          a, b, {totals[0][i], totals[1][i], totals[2][i], totals[3][i], totals[4][i]}, length);
+    const bool is_on_gpu = words.integer() != 0;
+    on_gpu::SumProducts<A> step{a, b, length};
+    for (const double*& plane : step.totals) plane = words.pointer<const double>();
+    if (is_on_gpu) {
+      on_gpu::Buffer<Real<A>> sums(count);
+      step.out = sums.data();
+      on_gpu::launch(step, count);
+      return handle_of_stored<A>(std::move(sums));
     }
-    return handle_of(sums);
+    std::vector<Real<A>> sums(count);
+    for (int64_t i = 0; i < count; ++i)
+      sums[i] = TensorRules<A>::sum_of_products(a, b, TensorRules<A>::Totals::at(step.totals, i), length);
+    return handle_of_stored<A>(std::move(sums));
   });
 }
 

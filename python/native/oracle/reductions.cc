@@ -40,6 +40,23 @@ class Leader {
   bool is_vacuous_ = false;
 };
 
+// All rows advance together, a window at a time.
+template <class A>
+on_gpu::Buffer<Real<A>> reduce_on_gpu(const Strided<A>& view, int64_t rows, Combine how) {
+  const int64_t length = view.size() / rows;
+  on_gpu::Buffer<Real<A>> totals(rows);
+  for (int64_t row = 0; row < rows; row += on_gpu::kChunk) {
+    const int64_t height = std::min(on_gpu::kChunk, rows - row);
+    for (int64_t column = 0, width = 0; column < length; column += width) {
+      width = std::min(on_gpu::kChunk / height, length - column);
+      const on_gpu::Buffer<Real<A>> window =
+          view.read_on_gpu(on_gpu::window(row * length + column, width, height, length));
+      on_gpu::launch(on_gpu::Accumulate<A>{how, column == 0, width, window.data(), totals.data() + row}, height);
+    }
+  }
+  return totals;
+}
+
 }  // namespace
 
 // Words: a view, the number of its rows, a Combine, and whether to keep each partial result.
@@ -49,23 +66,21 @@ WARPCHECK_EXPORT int64_t wc_reduce(const int64_t* first) {
     const int64_t rows = words.integer();
     const auto how = static_cast<Combine>(words.integer());
     const bool scans = words.integer() != 0;
-    const auto result = std::make_shared<Stored<A>>(scans ? view.size() : rows);
-    if (view.size() == 0) std::ranges::fill(result->elements, identity_of<A>(how));
+    // One of the GPU's threads is as slow as this many rows on the host, and a short row takes no time on either.
+    constexpr int64_t kLeastRowsOnGpu = 32;
+    if (!scans && on_gpu::takes(view.size()) && (rows >= kLeastRowsOnGpu || view.size() < kBlock * rows))
+      return handle_of_stored<A>(reduce_on_gpu(view, rows, how));
+    std::vector<Real<A>> result(scans ? view.size() : rows, identity_of<A>(how));
     const int64_t length = rows == 0 ? 0 : view.size() / rows;
-    Real<A>* out = result->elements.data();
+    Real<A>* out = result.data();
     Real<A> total;
     int64_t column = 0;
     view.for_each([&](int64_t /*position*/, Real<A>& x) {
-      // A sum is gathered from 0, as a reference's loop would do.
-      if (column == 0 && how != Combine::kSum) {
-        TensorRules<A>::settle(total = x);
-      } else {
-        combine(how, total, x);
-      }
+      accumulate(how, total, x, column == 0);
       if (++column == length || scans) *out++ = total;
       if (column == length) column = 0, total = 0;
     });
-    return handle_of(result);
+    return handle_of_stored<A>(std::move(result));
   });
 }
 
@@ -73,21 +88,20 @@ WARPCHECK_EXPORT int64_t wc_reduce(const int64_t* first) {
 WARPCHECK_EXPORT int64_t wc_argmax(const int64_t* first) {
   return serve(first, []<class A>(Words& words) {
     const Strided<A> view(words);
-    const auto result = std::make_shared<Stored<A>>(words.integer());
+    std::vector<Real<A>> result(words.integer());
     const bool first_wins_ties = words.integer() != 0;
-    Real<A>* out = result->elements.data();
-    const int64_t length = result->size == 0 ? 0 : view.size() / result->size;
+    Real<A>* out = result.data();
+    const int64_t length = result.empty() ? 0 : view.size() / std::ssize(result);
     Leader<A> leader;
     int64_t column = 0;
-    view.for_each([&](int64_t /*position*/, Real<A>& x) {
-      TensorRules<A>::settle(x);
-      leader.add(column, x.for_decision());
+    view.for_each_estimate(Use::kComparison, [&](int64_t /*position*/, Estimate<A> x) {
+      leader.add(column, x);
       if (++column < length) return;
       *out++ = leader.index(first_wins_ties);
       leader = {};
       column = 0;
     });
-    return handle_of(result);
+    return handle_of_stored<A>(std::move(result));
   });
 }
 

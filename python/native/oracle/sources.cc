@@ -12,27 +12,18 @@
 namespace warpcheck::oracle {
 namespace {
 
-// How the floating elements of a tensor are taken.
-enum class Role : uint8_t {
-  kInput,
-  kConstant,  // as a number that is written in a reference
-  kExact,     // as the very doubles that they are
-};
-
 template <class A, class T>
 class Elements final : public Array<A> {
  public:
-  Elements(const std::byte* first, int64_t count, Role role)
-      : Array<A>(count), bytes_(first, first + count * sizeof(T)), role_(role) {}
+  Elements(ElementType type, const std::byte* first, int64_t count, Role role)
+      : Array<A>(count), bytes_(first, first + count * sizeof(T)), type_(type), role_(role) {}
 
   // Looks at the elements of the tensor, without the gaps between them.
   bool scan(const Layout& layout) {
     Magnitudes magnitudes;
     if constexpr (!kIsInteger<T>) {
-      Block<int64_t> addresses;
-      for_each_block(layout.size(), [&](std::span<const int64_t> positions) {
-        layout.locate(positions, addresses.data());
-        for (size_t i = 0; i < positions.size(); ++i) add_magnitudes<T>(at(addresses[i]), 1, 0, magnitudes);
+      layout.for_each_run([&](int64_t address, int64_t count, int64_t stride) {
+        add_magnitudes<T>(at(address), count, stride * int64_t{sizeof(T)}, magnitudes);
       });
     }
     largest_ = magnitudes.largest;
@@ -40,32 +31,26 @@ class Elements final : public Array<A> {
   }
 
   void read(std::span<const int64_t> addresses, Real<A>* out) const override {
-    for (const int64_t address : addresses) {
-      if constexpr (kIsInteger<T>) {
-        *out++ = TensorRules<A>::from_integer(load<T>(at(address)));
-      } else if (std::is_same_v<T, f64> && role_ != Role::kInput) {
-        const auto value = load<f64>(at(address));
-        *out++ = role_ == Role::kConstant ? Real<A>(value) : Real<A>({value, 0}, 0);
-      } else {
-        *out++ = Real<A>::template from_input<T>(at(address), largest_);
-      }
-    }
+    for (const int64_t address : addresses)
+      *out++ = TensorRules<A>::template from_element<T>(at(address), role_, largest_);
+  }
+
+  on_gpu::Buffer<Real<A>> read_on_gpu(const on_gpu::Indices& addresses) const override {
+    if (on_gpu_.size() == 0) on_gpu_ = on_gpu::Buffer<std::byte>(bytes_);
+    on_gpu::Buffer<Real<A>> out(addresses.size());
+    on_gpu::launch(on_gpu::Load<A>{type_, role_, largest_, on_gpu_.data(), addresses.data(), out.data()}, out.size());
+    return out;
   }
 
  private:
   const std::byte* at(int64_t address) const { return bytes_.data() + address * sizeof(T); }
 
   std::vector<std::byte> bytes_;
+  mutable on_gpu::Buffer<std::byte> on_gpu_;
+  ElementType type_;
   Role role_;
   double largest_ = 0;
 };
-
-template <class A>
-int64_t handle_of_one(const Real<A>& number) {
-  const auto array = std::make_shared<Stored<A>>(1);
-  array->elements[0] = number;
-  return handle_of(array);
-}
 
 }  // namespace
 
@@ -73,10 +58,11 @@ int64_t handle_of_one(const Real<A>& number) {
 // layout, and the address of a bool that is cleared if an input is not finite.
 WARPCHECK_EXPORT int64_t wc_elements(const int64_t* first) {
   return serve(first, []<class A>(Words& words) {
-    return with_type(words.type(), [&]<class T>() {
+    const ElementType type = words.type();
+    return with_type(type, [&]<class T>() {
       const auto role = static_cast<Role>(words.integer());
       const auto* const memory = words.pointer<const std::byte>();
-      const auto array = std::make_shared<Elements<A, T>>(memory, words.integer(), role);
+      const auto array = std::make_shared<Elements<A, T>>(type, memory, words.integer(), role);
       const Layout layout(words, words.shape(), array->size);
       if (role == Role::kInput && !array->scan(layout)) *words.pointer<bool>() = false;
       return handle_of(array);
@@ -91,25 +77,18 @@ WARPCHECK_EXPORT int64_t wc_constant(const int64_t* first) {
     const bool is_integer = words.integer() != 0 && std::abs(value) < 0x1p63;
     const double error = words.floating();
     const Real<A> number = is_integer ? TensorRules<A>::from_integer(static_cast<int64_t>(value)) : Real<A>(value);
-    return handle_of_one(error == 0 ? number : Real<A>({value, number.bound() + error}, 0));
+    return handle_of_stored<A>(std::vector(1, error == 0 ? number : Real<A>({value, number.bound() + error}, 0)));
   });
 }
 
-// Writes each element's value and error as doubles. Words: a view; the type of the output that it is stored in, or -1
-// for what a comparison sees, or -2 for what arithmetic sees; and the addresses for the two.
+// Writes each element's value and error as doubles. Words: a view, a Use, and the addresses for the two.
 WARPCHECK_EXPORT int64_t wc_estimates(const int64_t* first) {
   return serve(first, []<class A>(Words& words) {
     const Strided<A> view(words);
-    const int64_t use = words.integer();
+    const auto use = static_cast<Use>(words.integer());
     auto* const values = words.pointer<double>();
     auto* const errors = words.pointer<double>();
-    view.for_each([&](int64_t position, Real<A>& x) {
-      const auto type = static_cast<ElementType>(use);
-      if (use >= 0) x = TensorRules<A>::as_stored(x, type);
-      TensorRules<A>::settle(x);
-      const Estimate<A> known = use == -2                       ? x.estimate()
-                                : use >= 0 && is_floating(type) ? x.stored_estimate()
-                                                                : x.for_decision();
+    view.for_each_estimate(use, [&](int64_t position, Estimate<A> known) {
       const auto value = static_cast<double>(known.value);
       values[position] = value;
       errors[position] =
@@ -130,10 +109,8 @@ WARPCHECK_EXPORT int64_t wc_store_integers(const int64_t* first) {
     const Layout layout(words, words.shape(), limit);
     if (layout.size() != view.size()) throw std::logic_error("a result has another size than its tensor");
     int64_t uncertain = 0;
-    Block<Real<A>> block;
     Block<int64_t> addresses;
-    for_each_block(view.size(), [&](std::span<const int64_t> positions) {
-      view.read(positions, block.data());
+    view.read_all([&](std::span<const int64_t> positions, const Real<A>* block) {
       layout.locate(positions, addresses.data());
       for (size_t i = 0; i < positions.size(); ++i) {
         const Estimate<A> x = TensorRules<A>::forgiven(block[i]).for_decision();

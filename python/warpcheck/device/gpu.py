@@ -34,6 +34,11 @@ def install(delays: bool = False) -> None:
     _prepare_libraries()
 
 
+def leave_unguarded() -> None:
+    """For a process that runs no case, in place of `open_device`: the tensors that it allocates get plain memory."""
+    gpu_native.load().wc_gpu_leave_unguarded()
+
+
 @functools.cache
 def open_device() -> Device:
     if why := gpu_native.load().wc_gpu_open():

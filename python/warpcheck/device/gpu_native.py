@@ -35,6 +35,7 @@ def load() -> ctypes.CDLL:
     library = installation.library(NAME)
     signatures: list[tuple[Any, ...]] = [
         (library.wc_gpu_configure, None, Describe, Announce, c_bool),
+        (library.wc_gpu_leave_unguarded, None),
         (library.wc_gpu_open, c_char_p),
         (library.wc_gpu_begin, c_void_p, c_uint32, c_uint64),
         (library.wc_gpu_upload, c_int, c_char_p, c_char_p, c_void_p, c_size_t, c_int, c_int),

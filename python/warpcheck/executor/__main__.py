@@ -1,13 +1,12 @@
 """Loads PyTorch and the user's code once, and then forks executors on request."""
 
 import argparse
-import functools
 import os
 import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from warpcheck.executor import fork_server
 
@@ -18,6 +17,8 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
     parser.add_argument("--rtol", type=float)
     parser.add_argument("--atol", type=float)
+    # How many of the reference's executors may use the GPU.
+    parser.add_argument("--screens", type=int, default=0)
     # For a check.
     parser.add_argument("--subject", type=Path)
     parser.add_argument("--device", choices=["sim", "gpu", "gpu-with-delays"])
@@ -44,23 +45,27 @@ def _prepare_check(options: argparse.Namespace) -> Callable[[], fork_server.Role
         simulated.install()
         open_device = simulated.open_device
     else:
-        # Asking whether there is a GPU then leaves this process fit to fork.
-        os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
         from warpcheck.device import gpu
 
         gpu.install(delays=options.device != "gpu")
         open_device = gpu.open_device
 
     from warpcheck import pickling
-    from warpcheck.executor import function_role, reference_role
+    from warpcheck.executor import function_role, reference_role, screening
 
     function_role.install()
+    seats = screening.Seats(options.screens)
+
+    def reference_of(subject: Any) -> reference_role.ReferenceRole:
+        if options.device != "sim":
+            gpu.leave_unguarded()
+        return reference_role.ReferenceRole(subject, options.rtol, options.atol, screening.Screen(seats))
 
     def load() -> fork_server.Roles:
         subject = pickling.load(options.subject)
         return {
             "kernel": lambda: function_role.FunctionRole(subject, open_device(), options.device == "sim"),
-            "reference": lambda: reference_role.ReferenceRole(subject, options.rtol, options.atol),
+            "reference": lambda: reference_of(subject),
         }
 
     return load
@@ -77,11 +82,13 @@ def _prepare_launcher(options: argparse.Namespace) -> Callable[[], fork_server.R
 
 
 def _prepare_job_reference(options: argparse.Namespace) -> Callable[[], fork_server.Roles]:
-    from warpcheck.executor import job_reference
+    from warpcheck.executor import job_reference, screening
+
+    seats = screening.Seats(options.screens)
 
     def load() -> fork_server.Roles:
         function = job_reference.load(options.file, options.function)
-        return {"reference": functools.partial(job_reference.JobReference, function, options)}
+        return {"reference": lambda: job_reference.JobReference(function, options, screening.Screen(seats))}
 
     return load
 
@@ -90,12 +97,16 @@ def main() -> NoReturn:
     options, control = _options(), socket.socket(fileno=_CONTROL_SOCKET)
     control.set_inheritable(False)
     del sys.argv[1:]
+    uses_gpu = options.screens > 0
+    if uses_gpu:
+        # Asking whether there is a GPU then leaves this process fit to fork.
+        os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     try:
         prepare = _prepare_launcher if options.launcher else _prepare_job_reference
         load = _prepare_check(options) if options.subject else prepare(options)
     except (ImportError, OSError, RuntimeError) as error:
         fork_server.refuse(control, "unsupported", f"{sys.executable} cannot run this job: {error}")
-    fork_server.run(control, load, uses_gpu=options.device in ("gpu", "gpu-with-delays"))
+    fork_server.run(control, load, uses_gpu)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from warpcheck.device.interface import Fault, Place
 from warpcheck.dtypes import DTYPES
 from warpcheck.executor import cases, judging
 from warpcheck.executor.protocol import Answer, Case
+from warpcheck.executor.screening import Screen
 
 
 def load(file: Path, name: str) -> Callable[..., Any]:
@@ -31,12 +32,12 @@ def load(file: Path, name: str) -> Callable[..., Any]:
 
 
 class JobReference:
-    def __init__(self, function: Callable[..., Any], options: argparse.Namespace) -> None:
-        self._function, self._options = function, options
+    def __init__(self, function: Callable[..., Any], options: argparse.Namespace, screen: Screen) -> None:
+        self._function, self._options, self._screen = function, options, screen
         self._parameters = inspect.signature(function).parameters
 
     def __call__(self, case: Case) -> Answer:
-        return judging.answer_with(lambda: self._judge(case))
+        return self._screen.answer(case, lambda: judging.answer_with(lambda: self._judge(case)))
 
     def _mistake(self, message: str) -> Answer:
         code = getattr(inspect.unwrap(self._function), "__code__", None)

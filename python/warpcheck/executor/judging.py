@@ -87,4 +87,4 @@ def judge(
     )
     protocol.set_verdict(verdict.native, verdict.grid, places, is_unwritten)
     estimates = [f"the tolerance of {name} was estimated from its sensitivity" for name in verdict.estimated]
-    return Answer(outputs=names, notes=verdict.notes + estimates)
+    return Answer(agrees=verdict.name is None, outputs=names, notes=verdict.notes + estimates)

@@ -27,6 +27,7 @@ class Answer:
     refusal: str | None = None
     launches: Sequence[Launch] = ()
     tunings: Sequence[tuple[str, int, int]] = ()  # as Tuning in protocol.h
+    agrees: bool | None = None  # whether the verdict found nothing wrong, if one was set
     outputs: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
     remarks: Sequence[str] = ()  # lines for the message of a wrong value

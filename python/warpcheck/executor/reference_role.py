@@ -11,6 +11,7 @@ from warpcheck.device.interface import Fault
 from warpcheck.executor import cases, judging, results
 from warpcheck.executor.calls import GRADIENT, PARAMETER, Call
 from warpcheck.executor.protocol import Answer, Case
+from warpcheck.executor.screening import Screen
 from warpcheck.subject import Subject
 
 
@@ -44,13 +45,15 @@ class Expectation:
 
 
 class ReferenceRole:
-    def __init__(self, subject: Subject, rtol: float, atol: float) -> None:
-        self._subject, self._tolerance = subject, (rtol, atol)
+    def __init__(self, subject: Subject, rtol: float, atol: float, screen: Screen) -> None:
+        self._subject, self._tolerance, self._screen = subject, (rtol, atol), screen
 
     def __call__(self, case: Case) -> Answer:
         if not self._subject.has_reference:
             return Answer()
-        return judging.answer_with(lambda: self._try_domain(case) if case["only_asks_domain"] else self._judge(case))
+        if case["only_asks_domain"]:
+            return judging.answer_with(lambda: self._try_domain(case))
+        return self._screen.answer(case, lambda: judging.answer_with(lambda: self._judge(case)))
 
     def _try_domain(self, case: Case) -> Answer:
         with contextlib.suppress(reference.Unsupported), judging.running_reference():

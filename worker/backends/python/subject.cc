@@ -11,6 +11,8 @@ namespace {
 
 // The sources start with the function's own module. The numbers of all that a test imports would be noise.
 constexpr size_t kSourcesWithHints = 3;
+// A reference's executor that uses the GPU takes about an eighth of this.
+constexpr size_t kGpuBytesForEachScreen = size_t{8} << 30;
 
 template <class Entry>
 std::string names_option(std::string_view option, const std::vector<Entry>& entries) {
@@ -39,7 +41,9 @@ PythonHost::PythonHost(const Job& job, Machine machine, std::vector<std::filesys
   confinement.threads *= 2 * threads;
 }
 
-std::unique_ptr<ForkServer> PythonHost::start(const std::vector<std::string>& arguments, bool uses_gpu) const {
+std::unique_ptr<ForkServer> PythonHost::start(std::vector<std::string> arguments, bool uses_gpu) const {
+  if (uses_gpu)
+    arguments.push_back(fmt::format("--screens={}", 1 + machine_.gpu->memory_bytes / kGpuBytesForEachScreen));
   const std::string own = job_.python && !machine_.confines ? job_.python->interpreter : "";
   Command command = python_command(machine_.installation, "warpcheck.executor", arguments, own);
   command.folder = job_.path.parent_path();
@@ -82,7 +86,7 @@ ForkServer& PythonSubject::server(DeviceCode code) const {
 LoadPlan PythonSubject::load_plan(DeviceCode code) const { return {.executor = server(code).executor("kernel")}; }
 
 PythonReference::PythonReference(const SubjectInfo& subject, std::span<const std::filesystem::path> ptx,
-                                 bool has_unseen_code, std::shared_ptr<const PythonHost> host)
+                                 bool has_unseen_code, bool uses_gpu, std::shared_ptr<const PythonHost> host)
     : host_(std::move(host)) {
   const Job& job = subject.job;
   const PythonFunction& function = *job.reference.python;
@@ -92,7 +96,7 @@ PythonReference::PythonReference(const SubjectInfo& subject, std::span<const std
   for (const std::filesystem::path& file : ptx) arguments.push_back("--ptx=" + file.string());
   if (has_unseen_code) arguments.emplace_back("--unseen-code");
   if (job.tf32) arguments.emplace_back("--tf32");
-  server_ = host_->start(arguments, false);
+  server_ = host_->start(arguments, uses_gpu);
 }
 
 }  // namespace warpcheck

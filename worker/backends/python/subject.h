@@ -20,7 +20,7 @@ class PythonHost {
              std::stop_token stop);
 
   // `arguments` are those of python/warpcheck/executor/__main__.py.
-  std::unique_ptr<ForkServer> start(const std::vector<std::string>& arguments, bool uses_gpu) const;
+  std::unique_ptr<ForkServer> start(std::vector<std::string> arguments, bool uses_gpu) const;
 
  private:
   const Job& job_;
@@ -63,11 +63,11 @@ class ReferenceOfPythonSubject : public ReferenceModel {
 };
 
 // The `python` function of a CUDA job's [reference]. The tolerance is read from `ptx`, which has a file for each
-// variant.
+// variant. With `uses_gpu`, large cases may be screened there.
 class PythonReference : public ReferenceModel {
  public:
   PythonReference(const SubjectInfo& subject, std::span<const std::filesystem::path> ptx, bool has_unseen_code,
-                  std::shared_ptr<const PythonHost> host);
+                  bool uses_gpu, std::shared_ptr<const PythonHost> host);
 
   Command executor() const override { return server_->executor("reference"); }
 

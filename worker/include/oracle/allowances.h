@@ -180,9 +180,14 @@ struct Allowances {
   }
 };
 
-#ifdef WARPCHECK_DEVICE_CODE
+#ifdef WARPCHECK_ALLOWANCES
 // A screen is compiled for one kernel.
 __constant__ constexpr Allowances allowances = WARPCHECK_ALLOWANCES;
+#elif defined(WARPCHECK_DEVICE_CODE)
+// The kernels for PyTorch references serve any, and the host copies its own variable to this one.
+extern "C" {
+__constant__ Allowances allowances;
+}
 #else
 inline Allowances allowances;
 #endif

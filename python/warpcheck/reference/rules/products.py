@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from warpcheck.reference import native
+from warpcheck.reference import native, screen
 from warpcheck.reference.arguments import mapped
 from warpcheck.reference.native import Array
 from warpcheck.reference.reals import Reals, apply, doubles, real, unknown, where
@@ -27,22 +27,24 @@ _MOST_UNFOLDED = 1 << 24
 
 
 class _Factors:
-    def __init__(self, x: Reals, multiplies: bool) -> None:
-        planes = doubles((6, *x.shape))
-        self.summary = Array(_factors(*x.words(), planes.data_ptr(), multiplies))
+    def __init__(self, x: Reals, multiplies: bool, device: str = "cpu") -> None:
+        planes = torch.empty((6, *x.shape), dtype=torch.float64, device=device)
+        self.summary = Array(_factors(*x.words(), planes.data_ptr(), planes.is_cuda, multiplies))
         self.value, self.size, self.error, self.reach, self.counts, self.span = planes.unbind()
 
 
 def _sums(a: _Factors, b: _Factors, length: int, *totals: torch.Tensor) -> Reals:
     planes = [total.contiguous() for total in totals]
-    addresses = (plane.data_ptr() for plane in planes)
-    array = Array(_sum_of_products(a.summary.handle, b.summary.handle, planes[0].numel(), length, *addresses))
+    places = (planes[0].is_cuda, *(plane.data_ptr() for plane in planes))
+    array = Array(_sum_of_products(a.summary.handle, b.summary.handle, planes[0].numel(), length, *places))
     return Reals(array, tuple(planes[0].shape))
 
 
 def bilinear(operator: Callable[[torch.Tensor, torch.Tensor], torch.Tensor], x: Reals, y: Reals, length: int) -> Reals:
     """Each result of `operator` is a sum of at most `length` products, of an element of each operand."""
-    a, b = _Factors(x, True), _Factors(y, True)
+    # The last of these is about the size of the result.
+    device = screen.device_for(max(x.size, y.size, x.size * y.size // max(length, 1) ** 2))
+    a, b = _Factors(x, True, device), _Factors(y, True, device)
     magnitude = operator(a.size, b.size)
     carried = operator(a.error, b.reach).add_(operator(a.size, b.error))
     span = operator(a.span, b.span) if _needs_spans() else magnitude
@@ -130,11 +132,11 @@ def convolution_backward(grad: Reals, x: Reals, weight: Reals, bias_shape: Any, 
     backward = torch.ops.aten.convolution_backward
 
     def of_input(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        parts = _batches(unfolded, a, doubles(x.shape))
+        parts = _batches(unfolded, a, a.new_empty(x.shape))
         return _joined([backward(g, like, b, None, *geometry, (True, False, False))[0] for g, like in parts])
 
     def of_weight(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        like = doubles(weight.shape)
+        like = a.new_empty(weight.shape)
         return sum(
             backward(g, part, like, None, *geometry, (False, True, False))[1] for g, part in _batches(unfolded, a, b)
         )

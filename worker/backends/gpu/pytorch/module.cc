@@ -1,5 +1,6 @@
-// The functions that python/warpcheck/device/gpu_native.py declares. They only pass each call on to the Session.
+// The functions that python/warpcheck/device/gpu_native.py declares. They pass each call on to the Session.
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "worker/backends/gpu/pytorch/session.h"
@@ -16,6 +17,33 @@ Session& session() {
   static Session& instance = *new Session(callbacks, adds_delays);
   return instance;
 }
+
+// Serves the allocator in a process that watches nothing. Tensors from before that was known stay the Session's.
+class PlainMemory {
+ public:
+  void* allocate(size_t bytes, CUstream stream) {
+    CUdeviceptr address = 0;
+    if (bytes > 0) check(WARPCHECK_DRIVER_FUNCTION(cuMemAllocAsync)(&address, bytes, stream), "allocate memory");
+    const std::scoped_lock lock(mutex_);
+    live_.insert(address);
+    return reinterpret_cast<void*>(address);
+  }
+
+  // False if it is the Session's.
+  bool release(CUdeviceptr address, CUstream stream) {
+    const std::scoped_lock lock(mutex_);
+    if (address == 0) return true;
+    if (live_.erase(address) == 0) return false;
+    WARPCHECK_DRIVER_FUNCTION(cuMemFreeAsync)(address, stream);
+    return true;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<CUdeviceptr> live_;
+};
+
+PlainMemory* plain_memory = nullptr;
 
 // `numbers` has the bytes of an element, the rank, the extents and the strides.
 View view_of(const int64_t* numbers) {
@@ -46,6 +74,8 @@ void wc_gpu_configure(decltype(LaunchCallbacks::describe) describe, decltype(Lau
   callbacks = {describe, announce};
   adds_delays = delays;
 }
+
+void wc_gpu_leave_unguarded() { plain_memory = new PlainMemory; }
 
 // Returns why the GPU cannot be used, or null. The functions of a case may be called only once this has succeeded.
 const char* wc_gpu_open() try {
@@ -84,11 +114,13 @@ void wc_gpu_end(void* result) {
 
 // PyTorch's C++ calls these three, and turns an exception into a RuntimeError.
 void* wc_gpu_allocate(size_t bytes, int device, CUstream stream) {
+  if (plain_memory != nullptr) return plain_memory->allocate(bytes, stream);
   return reinterpret_cast<void*>(session().allocate(bytes, device, stream));
 }
 
-void wc_gpu_free(void* memory, size_t /*bytes*/, int /*device*/, CUstream /*stream*/) {
-  session().release(reinterpret_cast<CUdeviceptr>(memory));
+void wc_gpu_free(void* memory, size_t /*bytes*/, int /*device*/, CUstream stream) {
+  const auto address = reinterpret_cast<CUdeviceptr>(memory);
+  if (plain_memory == nullptr || !plain_memory->release(address, stream)) session().release(address);
 }
 
 void wc_gpu_record_stream(void* memory, CUstream /*stream*/) { session().share(reinterpret_cast<CUdeviceptr>(memory)); }
