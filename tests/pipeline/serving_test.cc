@@ -54,7 +54,7 @@ TEST(Serving, ACallThatWaitsCannotBeCaptured) {
 
 TEST(Serving, AReplayKeepsWhatTheHostPassedAtTheCapture) {
   const Finding finding = expect_broken_promise("kCountsCallsOnTheHost", kGraph, FindingKind::kWrongValue);
-  EXPECT_THAT(finding.conditions, Contains(HasSubstr("graph")));
+  EXPECT_THAT(finding.conditions, testing::ElementsAre(HasSubstr("graph")));
 }
 
 TEST(Serving, ALargerCallFreesTheWorkspaceOfAGraph) {

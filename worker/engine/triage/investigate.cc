@@ -89,6 +89,7 @@ class Investigator {
       if (add_earlier_call_)
         return {shrink({(*add_earlier_call_)(start.test_case), start.outcome}, false, kFlakyShrinkLimit)};
     }
+    keeps_replay_ = start.test_case.serving.is_replayed && !fails_without_replay(start.test_case);
     const Trial first = without_coincidence(start);
     const bool may_vary = !backend_.traits().follows_schedule;
     const std::optional<Trial> delayed = may_vary && seems_to_race(first) ? with_delays(first) : std::nullopt;
@@ -114,6 +115,15 @@ class Investigator {
   bool is_costly(const Trial& trial) const {
     const Failure& failure = *trial.outcome.failure;
     return failure.overdue || (failure.costly && backend_.traits().shares_executor);
+  }
+
+  // A replay can leave a counter out of step, so that any later call fails too. Only a fresh process can tell.
+  bool fails_without_replay(Case test_case) const {
+    test_case.serving.is_replayed = false;
+    test_case.earlier.clear();
+    runner_.refresh(test_case);
+    const std::optional<Trial> plain = runner_.run_once(test_case, patience_);
+    return plain && plain->outcome.failure;
   }
 
   // A narrow element can be written, wrongly, with the very bits of its poison. A run with other poison shows that.
@@ -234,6 +244,12 @@ class Investigator {
 
   // With repeats, a candidate must fail in two rounds of them, so that luck alone takes no step.
   std::optional<Trial> first_failing(std::span<const Case> candidates, const Trial& current, bool repeat) {
+    std::vector<Case> replayed;
+    if (keeps_replay_) {
+      std::ranges::copy_if(candidates, std::back_inserter(replayed),
+                           [](const Case& one) { return one.serving.is_replayed; });
+      candidates = replayed;
+    }
     const int64_t elements = space_.dims(current.test_case.variant).elements(current.test_case.dims);
     const int64_t repeats = repeat ? std::clamp(kRepeatedElements / (elements + 1), kFewestRepeats, kMostRepeats) : 1;
     while (!candidates.empty()) {
@@ -298,6 +314,7 @@ class Investigator {
   const std::function<void()>& on_step_;
   Clock::time_point deadline_;
   bool saw_quick_case_ = false;  // a simpler case passed within the short limit
+  bool keeps_replay_ = false;    // the fault needs a graph
   std::optional<Trial> lead_;
   std::optional<AddEarlierCall> add_earlier_call_;  // if the fault needs one
 };
