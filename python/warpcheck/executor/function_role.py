@@ -81,8 +81,10 @@ class FunctionRole:
         if problem is None and isinstance(raised, PrepareError):
             is_plain = not is_sampled and not is_other_batch
             problem = _of_prepare(raised) if is_plain else Fault("skipped", "`prepare` needs the values of a case")
-        elif problem is None and isinstance(raised, replays.CaptureError):
+        elif isinstance(raised, replays.CaptureError) and self._says_less(report.fault):
             problem = _of_capture(raised.__cause__ or raised)
+            # PyTorch does not tidy up after a capture that CUDA has ended.
+            answer.is_spent |= not self._is_simulated
         elif problem is None and _SAME_DEVICE in str(raised) and len(set(case["devices"])) > 1:
             problem = Fault("wrong-device", str(raised), place=place_of(raised) if raised else Place())
         elif problem is None and raised is not None:
@@ -109,6 +111,10 @@ class FunctionRole:
             if not results.store(found):
                 answer.fault = Fault("skipped", "its results take more than 2 GiB")
         return answer
+
+    def _says_less(self, fault: Fault | None) -> bool:
+        """Than the exception of a failed capture. A GPU gives only the name of an error, and no line."""
+        return fault is None or (fault.kind == "launch-error" and not self._is_simulated)
 
     def _run_sampled(self, call: Call, unwritten: Unwritten | None) -> float:
         """Returns how many seconds the call took."""
