@@ -293,3 +293,22 @@ def test_a_script_replays_graphs_and_compares_batches():
     script.same_items(whole, 3, lambda: call(lambda x: x + 1, [2.0, 3.0]), range(1, 3))
     with pytest.raises(AssertionError, match="item 2 of out is 4.0, but 3.0"):
         script.same_items(whole, 3, lambda: call(lambda x: x + 0, [3.0]), range(2, 3))
+
+
+def test_an_element_is_unwritten_only_if_it_holds_the_poison_twice():
+    from warpcheck.executor.unwritten import Unwritten
+    from warpcheck.subject import Subject
+
+    def fault_of(first, second, reference=lambda: torch.ones(2, 3, device="cuda")):
+        case = {"variant": 0, "dims": [], "scalars": [], "tensors": [], "poison": 0x7FF77FF7}
+        unwritten = Unwritten(Subject(function=reference, reference=reference), case)
+        for poisoned in first, second:
+            bits = torch.zeros(6, dtype=torch.int16)
+            bits[poisoned] = unwritten.case["poison"] & 0xFFFF
+            unwritten.look_at({"out": bits.view(torch.bfloat16).view(2, 3).cuda(), "count": 3})
+            assert unwritten.needs_another_call() == (poisoned is first)
+        return unwritten.fault()
+
+    assert fault_of([1, 4, 5], [4, 5]).message.startswith("out[1,1] was never written")
+    assert fault_of([1], [4]) is None
+    assert fault_of([4], [4], lambda: torch.empty(2, 3)) is None
