@@ -377,6 +377,12 @@ def test_a_gradient_that_autograd_rejects_is_no_refusal():
     assert fault.kind == "crash" and "invalid gradient" in fault.message
 
 
+def test_an_extension_that_lacks_its_own_function_is_invalid():
+    status, why = errors.of_loading(ImportError("ops.so: undefined symbol: _Z12forward_cudaN2at6TensorES0_"))
+    assert (status, why) == ("invalid", "the extension calls forward_cuda, but defines no such function")
+    assert errors.of_loading(ImportError("ops.so: undefined symbol: cublasCreate_v2"))[0] == "unsupported"
+
+
 def test_the_case_chooses_the_config_of_a_librarys_own_autotuner(monkeypatch):
     monkeypatch.setattr(triton.runtime.Autotuner, "run", triton.runtime.Autotuner.run)
     monkeypatch.setattr(autotuning, "_choice", autotuning._choice)

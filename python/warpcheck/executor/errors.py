@@ -81,6 +81,9 @@ def of_loading(error: BaseException) -> tuple[str, str]:
     where = f"{place.file}:{place.line}: " if place.file else ""
     if (message := _compile_error(error)) is not None:
         return "invalid", where + message
+    # No library has a C++ function outside every namespace, so the extension declares one that it never defines.
+    if isinstance(error, ImportError) and (missing := re.search(r"undefined symbol: _Z(\d+)(\w+)", str(error))):
+        return "invalid", f"{where}the extension calls {missing[2][: int(missing[1])]}, but defines no such function"
     if isinstance(error, ImportError | OSError | pickle.UnpicklingError) or _needs_gpu(error) or "CUDA" in str(error):
         return "unsupported", f"{where}the code cannot be loaded here: {text_of(error)}"
     return "invalid", f"{where}importing the code raised {text_of(error)}"
