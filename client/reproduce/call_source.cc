@@ -18,7 +18,7 @@ constexpr const char* kCatchRefusal = R"(catch (const c10::Error& refusal) {
 
 // The value as a literal where one is exact, or else by its bits.
 std::string literal(const Job& job, ElementType type, Bits bits) {
-  const std::string text = format_element(type, bits);
+  std::string text = format_element(type, bits);
   if (is_floating(type) && size_of(type) >= 4 && std::isfinite(decode_float(type, bits))) {
     return text + (text.find_first_of(".e") == std::string::npos ? ".0" : "") + (size_of(type) == 4 ? "f" : "");
   }
@@ -41,6 +41,7 @@ class Literals {
   std::string of(ElementType type, BitsIn bits_in) const {
     const Job& job = calls_.front()->job;
     std::vector<std::string> texts;
+    texts.reserve(calls_.size());
     for (const FailingCase* call : calls_) texts.push_back(literal(job, type, bits_in(*call)));
     if (std::ranges::count(texts, texts.front()) == std::ssize(texts)) return texts.front();
     return fmt::format("wc::by_call<{}>({{{}}})", value_type(job, type), fmt::join(texts, ", "));
