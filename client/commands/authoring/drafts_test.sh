@@ -8,36 +8,41 @@ has() { [[ $(<"$1") == *"$2"* ]] || fail "$1 lacks $2: $(<"$1")"; }
 # The compiler resolves the types, the database gives the define, and the other header is found in the checkout.
 mkdir -p project/{.git,build/release,src,third_party/lib}
 printf '#include <cuda_fp16.h>\ntypedef REAL real;\n' >project/third_party/lib/real.h
+cat >project/src/kernels.cu <<'END'
+#include "lib/real.h"
+__global__ void gather_kernel(const real* table, const long long* ids, real* out, int width) {
+  for (int i = threadIdx.x; i < width; i += blockDim.x) out[blockIdx.y * width + i] = table[ids[blockIdx.y] * width + i];
+}
+END
 cat >project/src/gather.cu <<'END'
 #include <cassert>
 #include "lib/real.h"
 
-int threads_per_row();
+__global__ void gather_kernel(const real* table, const long long* ids, real* out, int width);
+extern "C" int cuInit(unsigned flags);
 extern "C" void give_up();
 
 namespace ops {
 struct Options { int* flags; };
-__global__ void gather_kernel(const real* table, const long long* ids, real* out, int width) {
-  for (int i = threadIdx.x; i < width; i += blockDim.x) out[blockIdx.y * width + i] = table[ids[blockIdx.y] * width + i];
-}
 void gather(const real* table, const long long* ids, real* out, int count, int width, Options options) {
   assert(width % 4 == 0);
-  gather_kernel<<<dim3(1, count), threads_per_row()>>>(table, ids, out, width);
+  cuInit(0);
+  gather_kernel<<<dim3(1, count), 32>>>(table, ids, out, width);
   if (cudaGetLastError() != cudaSuccess) give_up();
 }
 }
 END
 # The project's build has made what the launcher calls, and a file that only looks like an object.
-echo 'int threads_per_row() { return 32; }' | g++ -x c++ -c -fPIC - -o project/build/release/tuning.o
+nvcc -c -arch=sm_80 -Xcompiler=-fPIC -DREAL=__half -Iproject/third_party project/src/kernels.cu -o project/build/release/kernels.o
 echo 'extern "C" void give_up() { __builtin_exit(1); }' | g++ -x c++ -shared -fPIC - -o project/build/release/libbase.so
-head -c 100 project/build/release/tuning.o >project/build/release/cut.o
+head -c 100 project/build/release/kernels.o >project/build/release/cut.o
 cat >project/build/release/compile_commands.json <<'END'
 [{"directory": ".", "file": "../../src/gather.cu", "command": "nvcc -DREAL=__half -c ../../src/gather.cu"}]
 END
 expect 0 "fill in options (ops::Options)" warpcheck init project/src/gather.cu
 job=project/src/gather.toml
 has $job 'compile_commands = "../build/release/compile_commands.json"'
-has $job 'link = ["../build/release/tuning.o", "../build/release/libbase.so"]'
+has $job 'link = ["../build/release/kernels.o", "../build/release/libbase.so"]'
 has $job 'include_dirs = ["../third_party"]'
 has $job 'call = "ops::gather(table, (long long*)ids, out, count, width, TODO_options);"'
 has $job '"width % 4 == 0",'

@@ -6,6 +6,7 @@
 
 #include "client/drafting/probe/marks.h"
 #include "core/base/files.h"
+#include "simulator/driver/linked_code.h"
 #include "simulator/runtime/runtime.h"
 #include "simulator/runtime/session.h"
 
@@ -74,6 +75,7 @@ TrialRunner::TrialRunner(const std::string& module, const std::string& ptx, cons
   cudart::expect_module(read_file(ptx), read_file(ptxas_log), module);
   cudart::begin_case({.step_limit = kStepLimit});
   module_ = std::make_unique<executor::KernelModule>(module);
+  cudart::adopt_linked_code();
   cudart::end_case();
   exchange_ = executor::Library(module).find<wc::probe::ExchangeEntry>(wc::probe::kExchangeSymbol)();
   record_marks(read_file(module), exchange_, mailbox.seen.marks);
