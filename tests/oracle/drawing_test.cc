@@ -25,7 +25,7 @@ body = "y(0) = 0;"
   sim::Device device;
   sim::Module module(ptx::parse(oracle::compile_to_ptx(WARPCHECK_SOURCE_DIR "/worker/backends/gpu/driver/kernels.cu",
                                                        {"-std=c++20", "--expt-relaxed-constexpr", "--fmad=false",
-                                                        "-DWARPCHECK_DEVICE_CODE", "-I" WARPCHECK_SOURCE_DIR})),
+                                                        "-DWARPCHECK_DEVICE_CODE", "-I", WARPCHECK_SOURCE_DIR})),
                      device.memory());
   const Tensor& tensor = job.tensors[0];
   std::vector<std::byte> drawn(260 * sizeof(double));

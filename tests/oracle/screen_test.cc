@@ -1,7 +1,5 @@
 // The screen passes what the host passes, with the same counts, and nothing that the host would fail.
-#include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "tests/oracle/test_screen.h"
 
@@ -52,9 +50,8 @@ for (i64 c = 0; c < cols; ++c) y(r, c) = weights[c] / sum;
   TestScreen screen(reference, kKernel);
   constexpr int kRows = 140;
   constexpr int kCols = 3;
-  std::mt19937 random(1);
   std::vector<double> x(kRows * kCols);
-  std::ranges::generate(x, [&] { return static_cast<double>(random() % 64) / 16; });
+  for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<double>(i * i % 61) / 16;
   std::vector<double> y;
   for (size_t i = 0; i < x.size(); ++i) {
     const double* row = &x[i - i % kCols];

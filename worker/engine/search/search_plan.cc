@@ -266,8 +266,8 @@ void Search::provoke(std::span<const Provocation> provocations, int64_t most, do
   run_stage({.count = count - 1,
              .case_at = [&](int64_t i) { return case_at(i + 1); },
              .until = after_share(share),
-             .is_usual = true,
-             .is_provoked = true});
+             .is_provoked = true,
+             .is_usual = true});
 }
 
 // With a budget of cases, a stage has its share of them too.

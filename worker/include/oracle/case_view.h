@@ -59,13 +59,13 @@ struct Place {
   int64_t offset;    // in bytes
 };
 
-// What a kernel left in an element, as a double or an integer. `after` is its tensor's.
+// An element of the tensor that starts at `origin`, as a double or an integer.
 template <class T>
-[[gnu::always_inline]] WC_HOST_DEVICE inline auto result_at(const std::byte* after, Place place) {
+[[gnu::always_inline]] WC_HOST_DEVICE inline auto element_of(const std::byte* origin, Place place) {
   if constexpr (kIsInteger<T>) {
-    return load<std::conditional_t<std::is_same_v<T, bool>, u8, T>>(after + place.offset);
+    return load<std::conditional_t<std::is_same_v<T, bool>, u8, T>>(origin + place.offset);
   } else {
-    return Format<T>::decode(load<T>(after + place.offset));
+    return Format<T>::decode(load<T>(origin + place.offset));
   }
 }
 
@@ -160,6 +160,18 @@ class CaseView {
     return true;
   }
 
+  // Whether an element of type T has the value that it had. Adding 0 may change the sign of a zero, or a NaN's payload.
+  template <class T>
+  WC_HOST_DEVICE bool keeps_value(int tensor, Place place) const {
+    const auto was = element_of<T>(data(tensor).before, place);
+    const auto is = element_of<T>(data(tensor).after, place);
+    if constexpr (kIsInteger<T>) {
+      return is == was;
+    } else {
+      return is == was || (std::isnan(is) && std::isnan(was));
+    }
+  }
+
   // Whether an element still holds the poison that it started as. One that shares an input's memory had none.
   [[gnu::noinline]] WC_HOST_DEVICE bool holds_poison(int tensor, Place place) const {
     if (!info(tensor).starts_as_poison || !unchanged(tensor, place)) return false;
@@ -178,7 +190,7 @@ class CaseView {
     if constexpr (kIsInteger<T> || sizeof(T) == 1) {
       return false;
     } else {
-      return std::isnan(result_at<T>(data(tensor).after, place)) && !info(tensor).partial &&
+      return std::isnan(element_of<T>(data(tensor).after, place)) && !info(tensor).partial &&
              holds_poison(tensor, place);
     }
   }

@@ -79,7 +79,7 @@ class ExpectedOutput {
     index_.release_if_large();
     capacity_ = entries_.size();
     judge_.finish();
-    written_.close(doubted, print_element<T>);
+    written_.close(doubted, &Judge::expect_unchanged<T>);
   }
 
  private:

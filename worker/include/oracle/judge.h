@@ -44,14 +44,15 @@ class Judge : public CaseView {
   // Whether the caller wants the error of every element of a tensor.
   bool maps(int tensor) const { return whole().grid != nullptr && whole().grid->tensor == tensor; }
 
-  // For an element that the kernel must leave as it was.
-  void expect_unchanged(int tensor, Place place, ElementPrinter print) {
+  // For an element of type T that the kernel must leave as it was.
+  template <class T>
+  [[gnu::noinline]] void expect_unchanged(int tensor, Place place) {
     if (ignores(tensor)) return;
-    if (unchanged(tensor, place)) {
+    if (keeps_value<T>(tensor, place)) {
       count_right(tensor, place.position);
     } else if (count_wrong(tensor, place.position)) {
-      Message message = accuse(tensor, place, print);
-      print(data(tensor).before + place.offset, message.add(", expected to stay "));
+      Message message = accuse(tensor, place, print_element<T>);
+      print_element<T>(data(tensor).before + place.offset, message.add(", expected to stay "));
       message.copy_to(verdict_);
     }
   }
@@ -200,7 +201,7 @@ class OutputJudge {
  private:
   const Tolerances& tolerances() const { return judge_->tolerances_; }
 
-  auto element_at(Place place) const { return result_at<T>(after_, place); }
+  auto element_at(Place place) const { return element_of<T>(after_, place); }
 
   template <class Wide>
   [[gnu::noinline]] Outcome expect_slowly(Place place, Expected<Wide> expected) {

@@ -125,7 +125,7 @@ class ScreenedTensor {
     const uint32_t tuple = Claim::tuple_in(claim);
     Outcome outcome = Outcome::kUnjudged;
     if (case_.doubts[tuple] == 0) {
-      const auto got = result_at<T>(view_.data(tensor_).after, place);
+      const auto got = element_of<T>(view_.data(tensor_).after, place);
       const ExpectedValue<A, T> value = reinterpret_cast<const StoredValue<A, T>*>(output.values)[place.position].value;
       outcome = compare_one(got, for_judge(value), tally);
       if constexpr (A::kAnyAlgebra && !kIsInteger<T>) {
@@ -146,7 +146,7 @@ class ScreenedTensor {
     const TensorInfo& info = view_.info(tensor_);
     if (!info.needs_body) return true;
     ++(case_.has_doubt != 0 ? tally.unjudged : tally.judged);
-    return case_.has_doubt != 0 || (!info.starts_as_poison && view_.unchanged(tensor_, place));
+    return case_.has_doubt != 0 || (!info.starts_as_poison && view_.keeps_value<T>(tensor_, place));
   }
 
   __device__ Outcome compare_one(double got, Expected<double> expected, ScreenTally<T>& tally) const {

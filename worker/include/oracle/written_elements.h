@@ -10,6 +10,8 @@ namespace warpcheck::oracle {
 
 class WrittenElements {
  public:
+  using ExpectUnchanged = void (Judge::*)(int tensor, Place place);
+
   [[gnu::noinline]] void open(Judge& judge, int tensor) {
     judge_ = &judge;
     tensor_ = tensor;
@@ -46,7 +48,7 @@ class WrittenElements {
   }
 
   // If any iteration was `doubted`, the kernel may rightly have written elements that `body` did not.
-  [[gnu::noinline]] void close(bool doubted, ElementPrinter print) {
+  [[gnu::noinline]] void close(bool doubted, ExpectUnchanged expect_unchanged) {
     if (judge_->whole().parts > 1) {
       if (judge_->info(tensor_).needs_body) add_to_balance();
     } else if (unwritten_ != 0 && judge_->info(tensor_).needs_body && judge_->whole().sample == nullptr) {
@@ -55,7 +57,7 @@ class WrittenElements {
       } else {
         for (int64_t position = 0, left = unwritten_; left > 0; ++position) {
           if (has(position)) continue;
-          judge_unwritten(judge_->place_at(tensor_, position), print);
+          judge_unwritten(judge_->place_at(tensor_, position), expect_unchanged);
           --left;
         }
       }
@@ -94,14 +96,14 @@ class WrittenElements {
     blank_positions_ = count;
   }
 
-  void judge_unwritten(Place place, ElementPrinter print) {
+  void judge_unwritten(Place place, ExpectUnchanged expect_unchanged) {
     const TensorInfo& info = judge_->info(tensor_);
     if (info.starts_as_poison) {
       Message message;
       judge_->name_element(tensor_, place.position, message.add("the reference gives no value for "));
       throw ReferenceError{info.line, message.add(": write it in `body`, read it in `check`, or set `partial = true`")};
     }
-    judge_->expect_unchanged(tensor_, place, print);
+    (judge_->*expect_unchanged)(tensor_, place);
   }
 
   [[noreturn, gnu::cold, gnu::noinline]] void throw_foreign_read() const {
