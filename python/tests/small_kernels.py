@@ -1,8 +1,5 @@
 """Wrappers for the tests of `check`, right and wrong. Each kernel compiles once, whatever its arguments."""
 
-import ctypes
-import multiprocessing
-
 import torch
 import triton
 import triton.language as tl
@@ -39,17 +36,6 @@ def drops_the_tail(x):
 
 def doubles_in_place(x):
     return double_into(x, x, x.numel())
-
-
-# Forked processes share it, so a crash must not leave it held for the later ones.
-_lock = multiprocessing.Lock()
-
-
-def crashes_when_long(x):
-    with _lock:
-        if len(x) > 5:
-            ctypes.string_at(8)
-        return double(x)
 
 
 _answers = {}

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import locking_kernels
 import pytest
 import torch
 import warpcheck as wc
@@ -107,7 +108,7 @@ def test_labels_may_be_ignored_ones():
 
 
 def test_a_crash_is_a_finding():
-    finding = finding_of(kernels.crashes_when_long)
+    finding = finding_of(locking_kernels.crashes_when_long)
     assert (finding["kind"], finding["dims"]) == ("crash", {"n": 6})
 
 

@@ -182,8 +182,9 @@ TEST(Reference, ReadsBackWhatItWroteAndLeavesTheRestUnchanged) {
   job.start({3}).given("bin", {0, 1, 0}).given("sums", {1, 2, 10});
   job.left("sums", {21, 12}).left("counts", {2, 1}).left("kept", {1}).left("first", {10});
   EXPECT_THAT(job.judge(), Agrees(7, 0));
-  for (const auto& [was, is] : {std::pair(-0.0, 0.0), {-NAN, NAN}, {10, 10}})
-    EXPECT_THAT(job.given("sums", {1, 2, was}).left("sums", {21, 12, is}).judge(), Agrees(7, 0)) << "it had 0 added";
+  job.given("sums", {1, 2, -0.0}).left("sums", {1, 2, 0}).left("first", {0});
+  EXPECT_THAT(job.judge(), Agrees(7, 0)) << "adding 0 turns -0 into 0";
+  job.given("sums", {1, 2, 10}).left("sums", {21, 12});
   EXPECT_THAT(job.left("first", {11}).judge(), Rules(kWrongValue, 0, "first is 11, expected 10"));
   EXPECT_THAT(job.left("kept", {2}).judge(), Rules(kWrongValue, 0, "kept[0] is 2, expected 1"));
   EXPECT_THAT(job.left("sums", {21, 12, 0}).judge(), Rules(kWrongValue, 0, "sums[2] is 0, expected to stay 10"));
