@@ -1,5 +1,6 @@
 """`warpcheck.check` and the commands around it, from end to end."""
 
+import importlib
 import json
 import os
 import shutil
@@ -7,7 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import locking_kernels
 import pytest
 import torch
 import warpcheck as wc
@@ -108,7 +108,7 @@ def test_labels_may_be_ignored_ones():
 
 
 def test_a_crash_is_a_finding():
-    finding = finding_of(locking_kernels.crashes_when_long)
+    finding = finding_of(importlib.import_module("locking_kernels").crashes_when_long)
     assert (finding["kind"], finding["dims"]) == ("crash", {"n": 6})
 
 
