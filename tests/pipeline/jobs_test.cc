@@ -113,7 +113,8 @@ TEST_F(Jobs, OnlyADimThatAddsElementsIsSaidToBeOutOfReach) {
                             folder / "job.toml");
   const JobResult result = check_job(job, {.backend = BackendId::kSim, .cases = 1}, test_context());
   ASSERT_LT(result.coverage.dims.at(1).value.high, 1000000);
-  EXPECT_THAT(result.notes, testing::ElementsAre(testing::ContainsRegex("^n was tried up to [1-3], not 1000")));
+  EXPECT_THAT(result.notes, testing::ElementsAre(testing::ContainsRegex("^n was tried up to [1-3], not 1000"),
+                                                 "the search ended before it tried mode = 1000000"));
 }
 
 TEST_F(Jobs, APassNamesTheKernelsThatItCouldHaveLaunchedAndDidNot) {

@@ -79,9 +79,12 @@ Doubt search(std::span<const Testbed> testbeds, const RunOptions& options, const
       result.notes.emplace_back("values were not judged: the job has no reference");
     return std::nullopt;
   }
-  add_notes(notes_on_reach(searches.back().space(), result.coverage, searches.back().tally(),
-                           testbeds.back().traits().sizes.largest),
-            result);
+  // Only the first shard aims at the bounds.
+  if (options.shard == 0) {
+    add_notes(notes_on_reach(searches.back().space(), result.coverage, searches.back().tally(),
+                             testbeds.back().traits().sizes.largest),
+              result);
+  }
   // No other back end can clear a failure that was not confirmed.
   const auto unexplained = std::ranges::find_if(searches, &Search::saw_unexplained_failure);
   if (Doubt doubt = unexplained != searches.end() ? unexplained->doubt() : searches.back().doubt()) return doubt;

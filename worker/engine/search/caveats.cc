@@ -40,6 +40,13 @@ Domain domain_of(const CaseSpace& space, size_t tensor, int variant) {
                     symbol_values(choices, space.smallest_dims(variant)));
 }
 
+// Dims in which `dim` is as high as `require` lets it be, and the others as low. Just `least` if none are found.
+Dims highest_along(const DimSpace& dims, const Dims& least, int dim) {
+  std::vector<int> movable = dims.job().dim_order;
+  std::ranges::stable_partition(movable, [&](int other) { return other != dim; });
+  return dims.repair(dims.with(least, dim, INT64_MAX), movable).value_or(least);
+}
+
 }  // namespace
 
 std::optional<std::string> doubt_about(const CaseSpace& space, const Tally& tally) {
@@ -152,16 +159,24 @@ std::vector<std::string> notes_on_reach(const CaseSpace& space, const Coverage& 
   const DimSpace& dims = space.dims(space.usable_variants().front());
   const Dims& least = space.smallest_dims(space.usable_variants().front());
   std::vector<std::string> notes;
+  std::vector<std::string> unreached;
   for (int dim = 0; dim < std::ssize(coverage.dims); ++dim) {
-    const int64_t bound = dims.range(least, dim).high();
     const auto& [name, reached] = coverage.dims[dim];
-    const int64_t elements = dims.elements(dims.with(least, dim, bound));
-    if (std::ranges::count(shortfalls, name, &Reach::Shortfall::name) > 0 || reached.high >= bound ||
-        elements <= std::max(most_elements, dims.elements(least)))
-      continue;
-    notes.push_back(fmt::format("{} was tried up to {}, not {}: larger cases take too long on {}", name, reached.high,
-                                bound, name_of(backend)));
+    const Dims top = highest_along(dims, least, dim);
+    const int64_t bound = top[dim];
+    if (std::ranges::count(shortfalls, name, &Reach::Shortfall::name) > 0 || reached.high >= bound) continue;
+    const int64_t tried = tally.reach().highest_tried(dim);
+    if (tried >= bound || (tried > reached.high && tally.has_unjudged_huge_case())) {
+      notes.push_back(fmt::format("{} was tried up to {}, but judged only up to {}", name, tried, reached.high));
+    } else if (dims.elements(top) > std::max(most_elements, dims.elements(least))) {
+      notes.push_back(fmt::format("{} was tried up to {}, not {}: larger cases take too long on {}", name, reached.high,
+                                  bound, name_of(backend)));
+    } else {
+      unreached.push_back(fmt::format("{} = {}", name, bound));
+    }
   }
+  if (!unreached.empty())
+    notes.push_back(fmt::format("the search ended before it tried {}", fmt::join(unreached, " or ")));
 
   const Dims largest = dims.from_ranks(std::vector<int64_t>(least.size(), INT64_MAX));
   std::vector<std::string_view> factors;

@@ -20,7 +20,7 @@ std::optional<std::string> doubt_about_promises(const Job& job, const Coverage& 
 // Cases without a verdict, values of dims that were not judged, matrix choices without a case, and doubtful answers.
 std::vector<std::string> notes_on_gaps(const CaseSpace& space, const Tally& tally);
 
-// Each dim, and any product of dims, whose upper bound makes cases larger than `most_elements` and was not reached.
+// Each dim whose upper bound was not judged, and any product of dims that makes cases larger than `most_elements`.
 // `coverage` is that of all back ends, and `tally` that of the last.
 std::vector<std::string> notes_on_reach(const CaseSpace& space, const Coverage& coverage, const Tally& tally,
                                         int64_t most_elements);

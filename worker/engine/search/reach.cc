@@ -32,6 +32,7 @@ void Reach::add(const Trial& trial) {
   for (size_t i = 0; i < dims_.size(); ++i) {
     const int64_t value = test_case.dims[i];
     DimReach& dim = dims_[i];
+    highest_tried_[i] = std::max(highest_tried_[i], value);
     // An empty case has nothing to judge, and vouches only for the dims that make it empty.
     if (is_judged || (value == 0 && !is_refused && outcome.unjudged == 0)) {
       widen(i, value);

@@ -12,14 +12,17 @@ namespace warpcheck {
 
 class Reach {
  public:
-  explicit Reach(const Job& job) : job_(job), dims_(job.dims.size()) {}
+  explicit Reach(const Job& job) : job_(job), dims_(job.dims.size()), highest_tried_(job.dims.size(), INT64_MIN) {}
 
   void add(const Trial& trial);
 
   // The extremes of the cases that could have shown a wrong value. Empty if there were none.
   std::vector<Named<Span>> judged() const;
 
-  // The most elements that such a case had.
+  // The greatest value of a dim in any case that was judged, refused or left unjudged.
+  int64_t highest_tried(size_t dim) const { return highest_tried_[dim]; }
+
+  // The most elements that a judged case had.
   int64_t most_elements() const { return most_elements_; }
 
   // A dim of which many values were tried beyond the judged ones, and every one was refused or left unjudged.
@@ -44,6 +47,7 @@ class Reach {
 
   const Job& job_;
   std::vector<DimReach> dims_;
+  std::vector<int64_t> highest_tried_;
   int64_t most_elements_ = 0;
 };
 
