@@ -11,6 +11,7 @@ import triton.language as tl
 from warpcheck.device import simulated
 from warpcheck.device.interface import Conditions, Placement, ReplayStep
 from warpcheck.executor import autotuning, errors
+from warpcheck.pickling import SCRIPT
 from warpcheck.subject import Subject
 
 device = simulated.open_device()
@@ -375,6 +376,13 @@ def test_a_gradient_that_autograd_rejects_is_no_refusal():
     error, _ = run(lambda x: Cut.apply(x.requires_grad_()).sum().backward(), torch.ones(8))
     fault = errors.of_function(error, Subject(), is_simulated=True, has_launched=True)
     assert fault.kind == "crash" and "invalid gradient" in fault.message
+
+
+@pytest.mark.parametrize("module", ["wrappers", SCRIPT])
+@pytest.mark.parametrize("slip", ["x.nowhere", "(block, block := 1)", "[][len(x)]", "1 // 0"])
+def test_a_slip_in_a_wrapper_is_no_refusal(module, slip):
+    error, _ = run(eval(f"lambda x: {slip}", {"__name__": module}), torch.ones(8))
+    assert errors.of_function(error, Subject(), is_simulated=True, has_launched=False).kind == "crash"
 
 
 def test_an_extension_that_lacks_its_own_function_is_invalid():

@@ -109,7 +109,7 @@ def of_function(error: BaseException, subject: Subject, is_simulated: bool, has_
         return Fault("unsupported", f"a module that the function needs cannot be imported: {text}", place=place)
     if isinstance(error, OSError | subprocess.SubprocessError):
         return Fault("unsupported", f"this machine cannot run the function: {text}", place=place)
-    if isinstance(error, NameError) and SCRIPT in _modules(error):
+    if type(error) is NameError and SCRIPT in _modules(error):
         return Fault("unsupported", f"{text}; define it at the script's top level", place=place)
     frames = (
         frame for frame, _line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == place.file
