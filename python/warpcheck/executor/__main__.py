@@ -6,9 +6,10 @@ import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
-from warpcheck.executor import fork_server
+from warpcheck.executor import fork_server, locks
 
 _CONTROL_SOCKET = 3
 
@@ -36,15 +37,20 @@ def _options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _prepare_check(options: argparse.Namespace) -> Callable[[], fork_server.Roles]:
-    os.environ["WARPCHECK_BACKEND"] = options.device.partition("-")[0]
-    if options.device == "sim":
-        from warpcheck.device import simulated
+def _install_simulator(devices: int) -> ModuleType:
+    os.environ["WARPCHECK_BACKEND"] = "sim"
+    from warpcheck.device import simulated
 
-        simulated.device_count = options.devices
-        simulated.install()
-        open_device = simulated.open_device
+    simulated.device_count = devices
+    simulated.install()
+    return simulated
+
+
+def _prepare_check(options: argparse.Namespace) -> Callable[[], fork_server.Roles]:
+    if options.device == "sim":
+        open_device = _install_simulator(options.devices).open_device
     else:
+        os.environ["WARPCHECK_BACKEND"] = "gpu"
         from warpcheck.device import gpu
 
         gpu.install(delays=options.device != "gpu")
@@ -73,11 +79,7 @@ def _prepare_check(options: argparse.Namespace) -> Callable[[], fork_server.Role
 
 def _prepare_launcher(options: argparse.Namespace) -> Callable[[], fork_server.Roles]:
     """PyTorch gets the simulated device, and the executor of CUDA jobs then runs in this process."""
-    os.environ["WARPCHECK_BACKEND"] = "sim"
-    from warpcheck.device import simulated
-
-    simulated.device_count = options.devices
-    simulated.install()
+    simulated = _install_simulator(options.devices)
     return lambda: {"kernel": lambda: simulated.serve_modules(options.launcher)}
 
 
@@ -97,6 +99,7 @@ def main() -> NoReturn:
     options, control = _options(), socket.socket(fileno=_CONTROL_SOCKET)
     control.set_inheritable(False)
     del sys.argv[1:]
+    locks.allow_in_sandbox()
     uses_gpu = options.screens > 0
     if uses_gpu:
         # Asking whether there is a GPU then leaves this process fit to fork.

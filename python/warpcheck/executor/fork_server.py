@@ -3,17 +3,15 @@
 import contextlib
 import ctypes
 import gc
-import multiprocessing
 import os
 import select
 import signal
 import socket
 import struct
-from collections.abc import Callable, Iterable, Mapping
-from multiprocessing.synchronize import Lock, RLock
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping
+from typing import NoReturn
 
-from warpcheck.executor import protocol
+from warpcheck.executor import locks, protocol
 
 Roles = Mapping[str, Callable[[], protocol.Handler]]
 
@@ -53,7 +51,7 @@ def _has_used_gpu() -> bool:
 
 
 def _serve(control: socket.socket, load: Callable[[], Roles]) -> NoReturn:
-    locks = [each for each in gc.get_objects() if type(each) in (Lock, RLock)]
+    shared_locks = locks.existing()
     # The children then never copy a page just to scan it.
     gc.freeze()
     woken, waker = socket.socketpair()
@@ -78,17 +76,11 @@ def _serve(control: socket.socket, load: Callable[[], Roles]) -> NoReturn:
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             for other in (control, woken, waker, socket.socket(fileno=reply), *replies.values()):
                 other.close()
-            _renew(locks)
+            locks.renew(shared_locks)
             protocol.serve(output, engine, memory, lambda role=role: load()[role.decode()]())  # type: ignore[misc]
         replies[child] = socket.socket(fileno=reply)
         for descriptor in (output, engine, memory):
             os.close(descriptor)
-
-
-def _renew(locks: Iterable[Any]) -> None:
-    """Gives this process locks of its own. One that it shared would stay held when an executor is lost in a call."""
-    for lock in locks:
-        lock.__init__(ctx=multiprocessing.get_context("fork"))
 
 
 def _report_exits(replies: dict[int, socket.socket]) -> None:
