@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from warpcheck import native
+from warpcheck.device.interface import without_repeats
 from warpcheck.dtypes import DTYPES
 from warpcheck.executor import protocol
 from warpcheck.subject import Subject, Values
@@ -27,9 +28,9 @@ def as_view(dense: torch.Tensor, view: Sequence[int] | None) -> torch.Tensor:
     if view is None:
         return dense.clone()
     strides = native.view_strides(view, dense.shape)
-    distinct = [min(extent, 1) if stride == 0 else extent for extent, stride in zip(dense.shape, strides, strict=True)]
     result = torch.empty_strided(dense.shape, strides, dtype=dense.dtype, device=dense.device)
-    result.as_strided(distinct, strides).copy_(dense.as_strided(distinct, dense.stride()))
+    distinct = without_repeats(result)
+    distinct.copy_(dense.as_strided(distinct.shape, dense.stride()))
     return result
 
 
