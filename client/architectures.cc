@@ -16,8 +16,8 @@ namespace {
 constexpr Seconds kPollPause{0.2};
 constexpr std::string_view kArchOverride = "build.arch=";
 
-// A Python check is always simulated as this.
-constexpr int kSimulatedForPython = 80;
+// A Python check is simulated as its own `arch`, or else as this.
+constexpr const char* kSimulatedForPython = "sm_80";
 // From this on, Triton writes code that needs the suffix `a`.
 constexpr int kFirstSpecificForTriton = 90;
 
@@ -89,11 +89,12 @@ std::vector<ArchitectureRun> Architectures::runs_of(const std::filesystem::path&
   const Node document = parse_document(read_text_file(job, "job file", kMaxJobBytes), std::filesystem::absolute(job));
   const std::string own = own_arch(document, overrides);
   const bool is_python = document.find("python") != nullptr;
+  const std::string simulated = own.empty() ? kSimulatedForPython : own;
   std::vector<ArchitectureRun> runs;
   for (const std::string& arch : wanted_) {
     const int capability = capability_of(arch);
     const bool is_connected = connected_.contains(capability);
-    const bool needs_gpu = is_python && capability != kSimulatedForPython;
+    const bool needs_gpu = is_python && capability != capability_of(simulated);
     if (!can_run(capability, own) || (needs_gpu && !is_connected && (wants_all_ || backend_ == BackendId::kSim)))
       continue;
     ArchitectureRun& run = runs.emplace_back();
@@ -109,7 +110,7 @@ std::vector<ArchitectureRun> Architectures::runs_of(const std::filesystem::path&
   }
   if (runs.empty()) {
     throw Untestable(fmt::format("none of {} suits the job, which {}", fmt::join(wanted_, ", "),
-                                 is_python ? "is simulated only as sm_80" : "is for " + own));
+                                 is_python ? "is simulated only as " + simulated : "is for " + own));
   }
   return runs;
 }

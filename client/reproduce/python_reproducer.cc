@@ -68,6 +68,7 @@ std::string python_reproducer(const FailingCase& failure, const std::filesystem:
                   {"atol", job.reference.atol},
                   {"traits", finding.kernel_traits},
                   {"conditions", finding.conditions},
+                  {"arch", finding.backend == BackendId::kSim ? finding.arch : ""},
                   {"tool", info_of(finding.kind).sanitizer_tool},
                   {"is_intermittent", info_of(finding.kind).intermittent},
                   {"place", finding.location.line > 0 ? to_string(finding.location) : ""}};

@@ -1,9 +1,10 @@
-"""Apart from the other kernels, since a sandboxed worker cannot make a lock that processes share."""
+"""A module that makes a lock which processes share, as tqdm and other libraries do."""
 
 import ctypes
 import multiprocessing
 
-from small_kernels import double
+import torch
+from small_kernels import double, drops_the_tail
 
 # Forked processes share it, so a crash must not leave it held for the later ones.
 _lock = multiprocessing.Lock()
@@ -14,3 +15,9 @@ def crashes_when_long(x):
         if len(x) > 5:
             ctypes.string_at(8)
         return double(x)
+
+
+def drops_the_tail_on_ada(x):
+    with _lock:
+        assert not _lock.acquire(block=False)
+        return drops_the_tail(x) if torch.cuda.get_device_capability() == (8, 9) else double(x)

@@ -262,20 +262,26 @@ def test_a_cuda_job_takes_a_python_reference(tmp_path):
     assert "unwritten-output: out[256]" in report
 
 
-def test_a_sandboxed_worker_runs_a_check(tmp_path):
+def test_a_sandboxed_worker_runs_a_check(tmp_path, monkeypatch):
     address = f"unix:{tmp_path}/socket"
     server = subprocess.Popen([COMMAND, "serve", "--listen", address, "--db", tmp_path / "server.db"])
     environment = os.environ | {"WARPCHECK_PYTHON": sys.executable}
     worker = subprocess.Popen([COMMAND, "worker", "--server", address, "--backend=sim", "--threads=1"], env=environment)
     try:
-        finding = finding_of(kernels.drops_the_tail, server=address)
+        monkeypatch.setenv("WARPCHECK_ARCH", "sm_89")
+        finding = finding_of(importlib.import_module("locking_kernels").drops_the_tail_on_ada, server=address)
         (listed,) = json.loads(run(COMMAND, "workers", "--server", address, "--json", status=0))["workers"]
     finally:
         for process in worker, server:
             process.terminate()
             process.wait()
-    assert finding["dims"] == {"n": 71}
+    assert (finding["dims"], finding["arch"]) == ({"n": 71}, "sm_89")
     assert f"torch=={torch.__version__.partition('+')[0]}" in listed["python"]
+
+
+def test_the_tools_of_an_environment_are_found_without_activating_it():
+    script = "import os; os.environ['PATH'] = '/first'; import warpcheck; print(os.environ['PATH'])"
+    assert run(sys.executable, "-c", script, status=0) == f"/first:{Path(sys.executable).parent}\n"
 
 
 def test_a_script_replays_graphs_and_compares_batches():

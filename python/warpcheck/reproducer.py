@@ -17,6 +17,7 @@ from typing import Any
 import torch
 
 from warpcheck import pickling, reference
+from warpcheck.device.machine import DEFAULT_ARCHITECTURE
 from warpcheck.executor import batches, protocol, replays
 from warpcheck.executor.calls import GRADIENT, Call
 from warpcheck.executor.reference_role import Expectation
@@ -186,7 +187,11 @@ def _heading(request: dict[str, Any]) -> str:
     if _needs_two_gpus(request):
         lines += ["", f"On a machine with two GPUs: python {name}"]
     else:
-        lines += ["", f"On a GPU: python {name}", f"With every launch checked, on any machine: warpcheck python {name}"]
+        is_usual = request["arch"] in ("", f"sm_{DEFAULT_ARCHITECTURE}")
+        checked = (
+            f"warpcheck python {name}" if is_usual else f"WARPCHECK_ARCH={request['arch']} warpcheck python {name}"
+        )
+        lines += ["", f"On a GPU: python {name}", f"With every launch checked, on any machine: {checked}"]
     if request["tool"]:
         lines.append("A GPU may not show this fault by itself. This may:")
         lines.append(f"PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --tool {request['tool']} python {name}")

@@ -1,6 +1,5 @@
 #include "worker/engine/python_testbeds.h"
 
-#include "core/base/environment.h"
 #include "worker/backends/python/subject.h"
 #include "worker/compile/toolchain.h"
 
@@ -19,12 +18,6 @@ std::vector<std::filesystem::path> readable_by(const EngineContext& context) {
   return folders;
 }
 
-// The executors inherit the variable, and python/warpcheck/device/machine.py reads it for them.
-std::string simulated_architecture() {
-  const std::string named = environment_variable("WARPCHECK_ARCH");
-  return named.empty() ? "sm_80" : named;
-}
-
 }  // namespace
 
 std::vector<Testbed> build_python_testbeds(const Job& job, std::optional<BackendId> backend, int threads,
@@ -34,11 +27,14 @@ std::vector<Testbed> build_python_testbeds(const Job& job, std::optional<Backend
   for (const BackendId id : backend ? std::vector{*backend} : automatic_backends(machine))
     testbeds.push_back(
         {.backend = make_backend(id, machine), .threads = threads_to_use(threads), .stop = context.stop});
-  const bool is_on_gpu = testbeds.back().traits().code != DeviceCode::kPtx;
-  const auto subject = std::make_shared<const PythonSubject>(
-      job, is_on_gpu ? "sm_" + std::to_string(machine.gpu->compute_capability) : simulated_architecture(),
-      std::make_shared<const PythonHost>(job, machine, readable_by(context), testbeds.back().threads, context.stop));
+  const auto host =
+      std::make_shared<const PythonHost>(job, machine, readable_by(context), testbeds.back().threads, context.stop);
+  std::shared_ptr<const PythonSubject> subject;
+  bool is_on_gpu = false;
   for (Testbed& testbed : testbeds) {
+    is_on_gpu = testbed.traits().code != DeviceCode::kPtx;
+    subject = std::make_shared<const PythonSubject>(
+        job, is_on_gpu ? "sm_" + std::to_string(machine.gpu->compute_capability) : simulated_architecture(job), host);
     testbed.subject = subject;
     testbed.reference = std::make_shared<const ReferenceOfPythonSubject>(subject, testbed.traits().code);
     subject->server(testbed.traits().code);

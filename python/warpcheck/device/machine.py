@@ -33,6 +33,6 @@ def gpu_architecture() -> int | None:
 def simulated_architecture() -> int:
     """Gives that of the device that the simulator stands in for."""
     chosen = os.environ.get("WARPCHECK_ARCH") or f"sm_{DEFAULT_ARCHITECTURE}"
-    if not (found := re.fullmatch(r"sm_([7-9]\d|1\d\d)a?", chosen)):
+    if not (found := re.fullmatch(r"sm_([7-9]\d|1\d\d)[af]?", chosen)):
         raise ValueError(f"WARPCHECK_ARCH is {chosen!r}, but must name an architecture from sm_70 on, such as sm_90")
     return int(found[1])

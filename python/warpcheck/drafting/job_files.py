@@ -17,6 +17,7 @@ import torch
 
 from warpcheck import dtypes, environment, inputs, pickling, toml_text
 from warpcheck.calling_site import Site
+from warpcheck.device import machine
 from warpcheck.drafting import probing
 from warpcheck.drafting.draft import RESULTS, UPSTREAM_GRADIENT, Draft
 from warpcheck.verdicts import Mistake
@@ -136,5 +137,7 @@ def write(draft: Draft, name: str, site: Site, server: str | None = None, import
             python["example_values"] = "example.bin"
     job = {"name": name, "sources": [os.path.relpath(file, folder) for file in files if file.suffix == ".py"]}
     tables = job | _tables(draft) | {"python": python} | ({"reference": draft.tolerance} if draft.tolerance else {})
+    if os.environ.get("WARPCHECK_ARCH"):
+        tables["build"] = {"arch": f"sm_{machine.simulated_architecture()}"}
     _replace(folder / "job.toml", toml_text.document(tables).encode())
     return folder / "job.toml"

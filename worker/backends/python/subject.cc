@@ -50,6 +50,8 @@ std::unique_ptr<ForkServer> PythonHost::start(std::vector<std::string> arguments
   command.confinement = confinement_;
   // The executors already use every core.
   command.environment = {"OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "PYTHONUNBUFFERED=1"};
+  if (job_.python || job_.build.installed_torch)
+    command.environment.push_back("WARPCHECK_ARCH=" + simulated_architecture(job_));
   if (uses_gpu) command.environment.push_back("CUDA_VISIBLE_DEVICES=" + machine_.gpu->uuid);
   if (command.confinement) {
     command.confinement->gpu = uses_gpu;

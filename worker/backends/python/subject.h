@@ -12,6 +12,9 @@
 
 namespace warpcheck {
 
+// That of the device which the job's Python sees in the simulator.
+inline std::string simulated_architecture(const Job& job) { return job.build.arch.value_or("sm_80"); }
+
 // Starts the Python processes of one job, in the sandbox if the machine confines.
 class PythonHost {
  public:
