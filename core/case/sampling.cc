@@ -79,22 +79,30 @@ std::vector<Tuples> choose_sample(int64_t tuples, const Job& job, const Layout& 
   const int64_t length = std::clamp<int64_t>(affordable / kMostPlaces, 1, std::min(kLongestRange, tuples));
   places = places.first(std::min<size_t>(places.size(), std::clamp<int64_t>(affordable, 3, kMostPlaces)));
 
+  return joined(ranges_around(places, length, tuples));
+}
+
+std::vector<Tuples> ranges_around(std::span<const double> places, int64_t length, int64_t tuples) {
   std::vector<Tuples> ranges;
   for (const double place : places) {
     const auto middle = static_cast<int64_t>(place * static_cast<double>(tuples));
     const int64_t first = std::clamp<int64_t>(middle - length / 2, 0, tuples - length);
     ranges.push_back({first, first + length});
   }
+  return ranges;
+}
+
+std::vector<Tuples> joined(std::vector<Tuples> ranges) {
   std::ranges::sort(ranges, {}, &Tuples::first);
-  std::vector<Tuples> joined;
+  std::vector<Tuples> disjoint;
   for (const Tuples& range : ranges) {
-    if (!joined.empty() && range.first <= joined.back().last) {
-      joined.back().last = range.last;
+    if (!disjoint.empty() && range.first <= disjoint.back().last) {
+      disjoint.back().last = std::max(disjoint.back().last, range.last);
     } else {
-      joined.push_back(range);
+      disjoint.push_back(range);
     }
   }
-  return joined;
+  return disjoint;
 }
 
 }  // namespace warpcheck

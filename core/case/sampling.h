@@ -31,4 +31,10 @@ int64_t tuples_to_sample(const Job& job, const Variant& variant, const Case& tes
 // Disjoint ranges, ascending, around the first of `places`. Iterations are assumed to walk tensors evenly.
 std::vector<Tuples> choose_sample(int64_t tuples, const Job& job, const Layout& layout, std::span<const double> places);
 
+// A range of `length` iterations at each place, within the `tuples` that there are.
+std::vector<Tuples> ranges_around(std::span<const double> places, int64_t length, int64_t tuples);
+
+// The same iterations, as disjoint ranges in ascending order.
+std::vector<Tuples> joined(std::vector<Tuples> ranges);
+
 }  // namespace warpcheck

@@ -157,4 +157,17 @@ Reads reads_for(const Job& job, const Tensor& output) {
   return reads;
 }
 
+bool may_read_back(const Job& job, const Tensor& output) {
+  const std::optional<CppTokens> tokens = job.reference.body ? CppTokens::of(job.reference.body->text) : std::nullopt;
+  // A struct's field can be reached without its name.
+  if (!tokens || !output.field.empty()) return true;
+  int64_t assignments = 0;
+  for (size_t at = 0; at < tokens->size(); ++at) {
+    if ((*tokens)[at] == output.name && (*tokens)[at + 1] == "(" && (*tokens)[tokens->partner(at + 1) + 1] == "=")
+      ++assignments;
+  }
+  // Unlike `tokens`, this looks into macros.
+  return std::ranges::count(tokenize_cpp(job.reference.body->text), output.name, &CppToken::text) != assignments;
+}
+
 }  // namespace warpcheck

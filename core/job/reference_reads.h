@@ -1,4 +1,4 @@
-// Which of a job's inputs its reference reads for each output.
+// What a job's reference reads for each output.
 #pragma once
 
 #include <vector>
@@ -18,5 +18,8 @@ struct Reads {
 // names and not by types or scopes, so it may find too much. It finds nothing if there is no `body`, or if that only
 // ever writes one constant to the output, wherever it does.
 Reads reads_for(const Job& job, const Tensor& output);
+
+// False only if `body` names `output` just to assign to its elements, and so never sees what it has written there.
+bool may_read_back(const Job& job, const Tensor& output);
 
 }  // namespace warpcheck

@@ -7,9 +7,8 @@
 namespace warpcheck {
 namespace {
 
-// The names of what `body` reads for y, with a blank after each.
-std::string read_for_y(const std::string& body) {
-  const Job job = parse_job(R"(sources = ["k.cu"]
+Job job_with(const std::string& body) {
+  return parse_job(R"(sources = ["k.cu"]
 call = "k();"
 dims = { rows = "1..9", cols = "1..9" }
 scalars.s = { type = "f32", range = [0, 1] }
@@ -18,8 +17,14 @@ tensors.z = { type = "f32", shape = ["rows"], role = "out" }
 tensors.a = { type = "f32", shape = ["rows", "cols"] }
 tensors.b = { type = "f32", shape = ["rows"] }
 reference.each = { r = "rows" }
-reference.body = ''')" + body + "'''",
-                            "/job.toml");
+reference.body = ''')" +
+                       body + "'''",
+                   "/job.toml");
+}
+
+// The names of what `body` reads for y, with a blank after each.
+std::string read_for_y(const std::string& body) {
+  const Job job = job_with(body);
   const Reads reads = reads_for(job, job.tensors[0]);
   std::string names;
   for (const int i : reads.tensors) names += job.tensors[i].name + " ";
@@ -33,6 +38,17 @@ TEST(ReferenceReads, KeepsOutputsApart) {
   EXPECT_EQ(read_for_y("real t = 0, n = 0; y(r) = b(r) + z(r); z(r) = s;"), "b s ");
   EXPECT_EQ(read_for_y("i64 n = 0; real t = 0; for (i64 c = 0; c < cols; ++c) { n += 1; t += a(r, c); } y(r) = n;"),
             "cols ");
+}
+
+TEST(ReferenceReads, AnOutputIsReadBackUnlessItIsOnlyAssignedTo) {
+  const auto reads_y = [](const std::string& body) {
+    const Job job = job_with("z(r) = 0;\n" + body);
+    return may_read_back(job, job.tensors[0]);
+  };
+  EXPECT_FALSE(reads_y("y(r) = 0; if (b(r) > 0) y(min(r, 3)) = b(r) + z(r);  // y is set"));
+  for (const char* body : {"y(r) += 1;", "y(r) = 1; z(r) = y(r);", "y(r) = y(r) == 0;", "auto& w = y; w(r) = w(r) + 1;",
+                           "#define Y y(r)\ny(r) = Y;"})
+    EXPECT_TRUE(reads_y(body)) << body;
 }
 
 TEST(ReferenceReads, FollowsVariablesContainersAndLambdas) {

@@ -72,6 +72,50 @@ for (i64 c = 0; c < cols; ++c) y(r, c) = weights[c] / sum;
   EXPECT_THAT(screen.run().suspects, Each(kRows - 1));
 }
 
+// Rows of different lengths, whose vectors hold sums and products, and are changed in each way that a body can.
+std::string job_of_running_sums(const std::string& last_lines) {
+  return R"(
+dims = { n = "1..80" }
+[tensors]
+x = { type = "f32", shape = ["n"] }
+y = { type = "f32", shape = ["n"], role = "out" }
+[reference]
+each = { i = "n" }
+body = '''
+std::vector<i64> order(i % 3 + 1);
+std::vector<std::vector<real>> table(2, std::vector<real>(order.size()));
+for (i64 j = 0; j < order.size(); ++j) order[j] = j;
+for (const i64 j : order) {
+  for (i64 p = 0; p <= i; p += 16) table[1][j] += x(p) * x(j);
+}
+std::vector<real> sums = table[1];
+for (real& sum : sums) {
+  sum -= x(i);
+  if (i % 2 == 0) break;
+}
+)" + last_lines +
+         "'''";
+}
+
+TEST(Screen, KeepsSumsOpenInVectorsOfEitherKind) {
+  constexpr int kCount = 70;
+  std::vector<double> x(kCount);
+  for (int i = 0; i < kCount; ++i) x[i] = static_cast<float>(std::sin(i + 1));
+  std::vector<double> y(kCount);
+  for (int i = 0; i < kCount; ++i) {
+    for (int p = 0; p <= i; p += 16) y[i] += x[p] * (x[0] + x[i % 3]);
+    y[i] -= (i % 2 == 1 || i % 3 == 0 ? 2 : 1) * x[i];
+  }
+  TestReference handled(job_of_running_sums("y(i) = sums[0] + sums.back();"));
+  TestScreen interleaved(handled, kKernel);
+  EXPECT_TRUE(expect_agreement(handled.start({kCount}).given("x", x).left("y", y), interleaved));
+
+  TestReference referred(job_of_running_sums("real& first = sums[0]; first += sums.back(); y(i) = sums.data()[0];"));
+  EXPECT_THROW(TestScreen(referred, kKernel), std::runtime_error);
+  TestScreen plain(referred, kKernel, true);
+  EXPECT_TRUE(expect_agreement(referred.start({kCount}).given("x", x).left("y", y), plain));
+}
+
 TEST(Screen, KeepsTheRulesForOutputsAndDoubts) {
   TestReference reference(R"(
 dims = { n = "1..8", step = "0..2" }
@@ -102,6 +146,7 @@ roots(i) = sqrt(x(i) / 3 - x(i) * x(i) / 9);
   EXPECT_FALSE(expect_agreement(given({1, 6}).left("sums", {3, 2}), screen)) << "it should stay";
   EXPECT_FALSE(expect_agreement(given({1, 6}).left("signs", {1}), screen));
   EXPECT_FALSE(expect_agreement(given({1, 5}), screen)) << "the reference gives no value";
+  screen.allow_race();
   EXPECT_FALSE(expect_agreement(given({1, 6}, 0), screen)) << "two iterations add to one element";
   EXPECT_FALSE(expect_agreement(given({1, 6}, 2), screen)) << "an index is outside its shape";
 

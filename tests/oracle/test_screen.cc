@@ -4,8 +4,11 @@
 #include <functional>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
+#include "core/job/reference_reads.h"
 #include "core/sandbox/process.h"
+#include "simulator/check/checkers.h"
 #include "simulator/device.h"
 #include "simulator/module.h"
 #include "simulator/ptx/parse.h"
@@ -34,9 +37,10 @@ std::string compile_to_ptx(const std::filesystem::path& source, const std::vecto
   return read_file(folder.path() / "code.ptx");
 }
 
-TestScreen::TestScreen(TestReference& reference, KernelTraits kernel) : reference_(reference) {
+TestScreen::TestScreen(TestReference& reference, KernelTraits kernel, bool has_plain_vectors) : reference_(reference) {
   const TemporaryFolder folder;
-  write_file(folder.path() / "screen.cu", screen_source(reference.job(), reference.variant(), kernel));
+  write_file(folder.path() / "screen.cu",
+             screen_source(reference.job(), reference.variant(), kernel, has_plain_vectors));
   std::vector<std::string> flags = screen_flags();
   flags.emplace_back("-I" WARPCHECK_BUILD_DIR "/share/warpcheck/include");
   ptx_ = compile_to_ptx(folder.path() / "screen.cu", flags);
@@ -46,6 +50,7 @@ ScreenResult TestScreen::run(uint64_t heap_bytes) {
   sim::Device device;
   sim::Module module(ptx::parse(ptx_), device.memory());
   device.reset({.schedule = 1});
+  if (std::exchange(allows_race_, false)) device.checkers().waivers() = sim::Waivers({{.check = FindingKind::kRace}});
   std::deque<std::vector<std::byte>> rooms;
   const auto room = [&](uint64_t bytes) { return map(device, std::span(rooms.emplace_back(bytes))); };
 
@@ -68,8 +73,10 @@ ScreenResult TestScreen::run(uint64_t heap_bytes) {
     std::ranges::copy(memory.strides, screened.strides[i]);
     if (reference_.job().tensors[i].role == Role::kIn) continue;
     const int64_t count = std::reduce(memory.shape.begin(), memory.shape.end(), int64_t{1}, std::multiplies());
-    screened.outputs[i] = {room(count * kExpectedValueBytes),
-                           reinterpret_cast<uint32_t*>(room(count * sizeof(uint32_t))), room(kBlocks * kTallyBytes)};
+    screened.outputs[i] = {
+        room(count * expected_bytes(size_of(reference_.variant().tensor_types[i]))),
+        may_read_back(reference_.job(), reference_.job().tensors[i]) ? room(count * kValueBytes) : nullptr,
+        reinterpret_cast<uint64_t*>(room(count * sizeof(uint64_t))), room(kBlocks * kTallyBytes)};
   }
 
   struct {

@@ -9,6 +9,7 @@
 #include "simulator/ptx/source_map.h"
 #include "worker/compile/kernel_traits.h"
 #include "worker/compile/nvcc.h"
+#include "worker/compile/reference_source.h"
 
 namespace warpcheck {
 namespace {
@@ -64,7 +65,15 @@ std::string CudaSubject::build_screen(int variant, const std::stop_token& stop) 
   const BuildCache cache(settings.cache);
   const oracle::KernelTraits kernel =
       oracle::read_kernel_code(read_file(built_[variant].ptx)).traits | unseen_traits(info_.job);
-  return read_file(Nvcc(info_.job, settings, cache).build_screen(info_.variants[variant], kernel) / kScreenFile);
+  const auto build = [&](bool has_plain_vectors) {
+    const std::string source = oracle::screen_source(info_.job, info_.variants[variant], kernel, has_plain_vectors);
+    return read_file(Nvcc(info_.job, settings, cache).build_screen(source) / kScreenFile);
+  };
+  try {
+    return build(false);
+  } catch (const JobError&) {
+    return build(true);
+  }
 }
 
 LoadPlan CudaSubject::plan_for(std::vector<std::filesystem::path> files) const {

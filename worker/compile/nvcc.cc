@@ -299,8 +299,7 @@ fs::path Nvcc::build_reference(const Variant& variant) const {
   });
 }
 
-fs::path Nvcc::build_screen(const Variant& variant, oracle::KernelTraits kernel) const {
-  const std::string source = oracle::screen_source(job_, variant, kernel);
+fs::path Nvcc::build_screen(const std::string& source) const {
   Arguments flags = oracle::screen_flags();
   append(flags, {"--fatbin", architecture_flag(), "-Wno-deprecated-gpu-targets"});
   return cached(source, flags, [&](const BuildFolders& folders) {

@@ -46,7 +46,7 @@ class Nvcc {
   // Gives `other_device_code`: the compiled kernels, with delays. Throws Untestable where that cannot be done.
   std::filesystem::path compile_delays(const std::filesystem::path& compiled) const;
   std::filesystem::path build_reference(const Variant& variant) const;
-  std::filesystem::path build_screen(const Variant& variant, oracle::KernelTraits kernel) const;
+  std::filesystem::path build_screen(const std::string& source) const;
 
   // The sources as the preprocessor leaves them, with its line markers.
   std::string preprocessed(const Variant& variant) const;

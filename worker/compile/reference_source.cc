@@ -103,8 +103,9 @@ class Writer {
     return std::move(source_);
   }
 
-  std::string write_screen(KernelTraits kernel) && {
+  std::string write_screen(KernelTraits kernel, bool has_plain_vectors) && {
     line("#define WARPCHECK_DEVICE_CODE");
+    if (has_plain_vectors) line("#define WARPCHECK_PLAIN_VECTORS");
     line("#define WARPCHECK_ALLOWANCES {}",
          reference_.tolerance == Tolerance::kAuto
              ? fmt::format("Allowances::of<{}>({}, {})", spelling(variant_.precision), kernel, body_options())
@@ -382,8 +383,8 @@ class Writer {
 
 std::string reference_source(const Job& job, const Variant& variant) { return Writer(job, variant).write(); }
 
-std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel) {
-  return Writer(job, variant).write_screen(kernel);
+std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel, bool has_plain_vectors) {
+  return Writer(job, variant).write_screen(kernel, has_plain_vectors);
 }
 
 // In C++17 the standard library's containers and most of its algorithms are not constexpr, so nvcc refuses them. It

@@ -18,7 +18,8 @@ std::vector<std::string> reference_flags();
 
 // Likewise for its screen (oracle/screen.cuh), which is CUDA and serves a kernel with these traits. The job must have
 // `body` and `each`, and the variant a precision below f64. nvcc rejects it if `body` uses what a GPU lacks.
-std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel);
+// Its vectors of reals are several times slower if they are plain, but only then can `body` refer to their items.
+std::string screen_source(const Job& job, const Variant& variant, KernelTraits kernel, bool has_plain_vectors);
 std::vector<std::string> screen_flags();
 
 }  // namespace warpcheck::oracle

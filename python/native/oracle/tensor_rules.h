@@ -61,7 +61,7 @@ struct TensorRules {
         return forgiven(x);
       } else {
         R rounded = rounded_within<T>(forgiven(x));
-        if (Format<T>::kDigits < Format<typename A::Precision>::kDigits && (x.origin_ & ~kOwed) != 0)
+        if (Format<T>::kDigits < Format<typename A::Precision>::kDigits && (x.origin_ & ~(kOwed | kStartsAtZero)) != 0)
           rounded.origin_ |= kRoundsTo<T>;
         return rounded;
       }

@@ -31,6 +31,7 @@ enum class Screened : uint8_t {
 struct ScreenedCase {
   int64_t module_at;  // in Screening::modules(); the same for all cases of a variant
   int64_t tuples;
+  uint64_t read_back;  // a bit for each output that `body` may read
   bool is_audited;
   std::array<ScreenedBuffer, kMaxNames> buffers;
   int drawn_count;

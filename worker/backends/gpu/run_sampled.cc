@@ -5,15 +5,10 @@
 namespace warpcheck::executor {
 namespace {
 
-void scan(gpu::Device& device, gpu::Lease& lease, std::span<const gpu::TiledImage> images, Sample& sample) {
-  std::vector<gpu::ScanResult> results(images.size());
-  const CUdeviceptr on_device = lease.acquire(results.size() * sizeof(gpu::ScanResult)).start;
-  device.upload(on_device, std::as_bytes(std::span(results)));
-  for (size_t i = 0; i < images.size(); ++i) {
-    device.scan(images[i], sample.images[i].output, on_device + i * sizeof(gpu::ScanResult));
-  }
-  device.download(std::as_writable_bytes(std::span(results)), on_device);
-  device.finish_transfers();
+void scan(gpu::Device& device, std::span<const gpu::TiledImage> images, Sample& sample) {
+  std::vector<gpu::Scan> scans(images.size());
+  for (size_t i = 0; i < images.size(); ++i) scans[i] = {images[i], sample.images[i].output};
+  const std::vector<gpu::ScanResult> results = device.scan(scans);
   for (size_t i = 0; i < images.size(); ++i) {
     SampledImage& image = sample.images[i];
     image.scan = results[i];
@@ -68,7 +63,7 @@ Reply run_sampled(gpu::Device& device, GpuCalls& calls, Batch& batch) {
   batch.stage = Stage::kOurs;
   batch.sample.call_seconds = since(started).count();
 
-  scan(device, lease, images, batch.sample);
+  scan(device, images, batch.sample);
   fetch_granules(device, lease, images, batch);
   device.finish_transfers();
   if (frame.report.ending == Ending::kPending) frame.report.end(Ending::kCompleted);

@@ -36,38 +36,36 @@ struct Pieces {
 };
 
 // The screen's memory for the outputs and tuples of one case.
-void give_room(const CaseFrame& frame, int tallies, Pieces& zeroed, Pieces& others, oracle::ScreenCase& screened) {
+void give_room(const CaseFrame& frame, uint64_t read_back, int tallies, Pieces& zeroed, Pieces& others,
+               oracle::ScreenCase& screened) {
   screened.doubts = zeroed.take<uint8_t>(screened.tuples);
   for (int i = 0; i < frame.tensor_count; ++i) {
     if (frame.tensors[i].role == Role::kIn) continue;
     const int64_t count = elements_of(frame.tensors[i]);
-    screened.outputs[i] = {.values = others.take(count * oracle::kExpectedValueBytes),
-                           .claims = zeroed.take<uint32_t>(count * int64_t{sizeof(uint32_t)}),
+    screened.outputs[i] = {.expected = others.take(count * oracle::expected_bytes(size_of(frame.tensors[i].type))),
+                           .values = (read_back >> i & 1) != 0 ? others.take(count * oracle::kValueBytes) : nullptr,
+                           .claims = zeroed.take<uint64_t>(count * int64_t{sizeof(uint64_t)}),
                            .tallies = others.take(tallies * oracle::kTallyBytes)};
   }
 }
 
-// Has the host audit each case that has changed a byte outside its outputs.
+// Has the host audit each case that has passed, but has changed a byte outside its outputs.
 void audit_stray_writes(gpu::Device& device, Batch& batch, std::span<CaseFrame* const> frames, CUdeviceptr before,
                         CUdeviceptr after) {
   std::vector<ScreenedCase*> owners;
-  for (const CaseFrame* frame : frames) owners.insert(owners.end(), frame->buffer_count, &screened_case(batch, *frame));
-  std::vector<gpu::ScanResult> results(owners.size());
-  gpu::Lease lease(device.arena());
-  const CUdeviceptr on_device = lease.acquire(results.size() * sizeof(gpu::ScanResult)).start;
-  device.upload(on_device, std::as_bytes(std::span(results)));
-  CUdeviceptr result = on_device;
+  std::vector<gpu::Scan> scans;
   for (const CaseFrame* frame : frames) {
-    for (int i = 0; i < frame->buffer_count; ++i, result += sizeof(gpu::ScanResult)) {
+    ScreenedCase& screened = screened_case(batch, *frame);
+    for (int i = 0; i < frame->buffer_count && screened.end == Screened::kPassed; ++i) {
       const BufferFrame& buffer = frame->buffers[i];
-      device.scan({after + buffer.image_at, before + buffer.image_at, {.bytes = buffer.image_bytes}},
-                  screened_case(batch, *frame).buffers[i].output, result);
+      scans.push_back({{after + buffer.image_at, before + buffer.image_at, {.bytes = buffer.image_bytes}},
+                       screened.buffers[i].output});
+      owners.push_back(&screened);
     }
   }
-  device.download(std::as_writable_bytes(std::span(results)), on_device);
-  device.finish_transfers();
+  const std::vector<gpu::ScanResult> results = device.scan(scans);
   for (size_t i = 0; i < results.size(); ++i) {
-    if (results[i].stray == gpu::kNowhere || owners[i]->end != Screened::kPassed) continue;
+    if (results[i].stray == gpu::kNowhere) continue;
     owners[i]->is_audited = true;
     owners[i]->end = Screened::kToSample;
   }
@@ -170,14 +168,15 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
   }
   // Their threads stride over the work, so more blocks than the GPU holds would only make a last, partial wave.
   const auto blocks_for = [&](oracle::ScreenKernel kernel, int64_t threads) {
-    return static_cast<int>(std::clamp<int64_t>((threads + kScreenThreads - 1) / kScreenThreads, 1,
-                                                device_.resident_blocks(kernels[kernel], kScreenThreads)));
+    return static_cast<int>(
+        std::clamp<int64_t>((threads + kScreenThreads - 1) / kScreenThreads, 1, kernels[kernel].resident_blocks));
   };
   int tallies = blocks_for(oracle::kCompareOutputs, most_elements / kElementsOfThread);
 
+  const uint64_t read_back = screened_case(batch, *frames.front()).read_back;
   Pieces zeroed;
   Pieces others;
-  for (size_t i = 0; i < frames.size(); ++i) give_room(*frames[i], tallies, zeroed, others, cases[i]);
+  for (size_t i = 0; i < frames.size(); ++i) give_room(*frames[i], read_back, tallies, zeroed, others, cases[i]);
   gpu::Lease lease(device_.arena(), true);
   const size_t zeroed_bytes = zeroed.next;
   zeroed = {lease.acquire(zeroed_bytes).start};
@@ -191,7 +190,7 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
   for (size_t i = 0; i < frames.size(); ++i) {
     const CaseFrame& frame = *frames[i];
     oracle::ScreenCase& screened = cases[i];
-    give_room(frame, tallies, zeroed, others, screened);
+    give_room(frame, read_back, tallies, zeroed, others, screened);
     screened.point_into(cases_at + i * sizeof screened);
     screened.heap = reinterpret_cast<oracle::ScreenHeap*>(heap_at);
     screened.result = reinterpret_cast<oracle::ScreenResult*>(results_at) + i;
@@ -212,7 +211,7 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
                                        {oracle::kRunBody, blocks_for(oracle::kRunBody, most_tuples)},
                                        {oracle::kCompareOutputs, tallies},
                                        {oracle::kConclude, 1}}) {
-    device_.launch(kernels[kernel], blocks, frames.size(), kScreenThreads, arguments.data());
+    device_.launch(kernels[kernel].function, blocks, frames.size(), kScreenThreads, arguments.data());
   }
   device_.download(std::as_writable_bytes(std::span(results)), results_at);
   device_.download(std::as_writable_bytes(std::span(&heap, 1)), heap_at);
@@ -227,9 +226,11 @@ const Screen::Kernels& Screen::kernels_for(Batch& batch, const CaseFrame& frame)
       gpu::driver().cuModuleLoadData(&module, Screening::of(batch).modules() + screened_case(batch, frame).module_at),
       "load a screen");
   Kernels kernels{};
-  for (size_t i = 0; i < kernels.size(); ++i)
-    gpu::check(gpu::driver().cuModuleGetFunction(&kernels[i], module, oracle::kScreenKernels[i]),
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    gpu::check(gpu::driver().cuModuleGetFunction(&kernels[i].function, module, oracle::kScreenKernels[i]),
                "find a screen's kernels");
+    kernels[i].resident_blocks = device_.resident_blocks(kernels[i].function, kScreenThreads);
+  }
   return kernels_[frame.variant] = kernels;
 }
 

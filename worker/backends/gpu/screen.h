@@ -22,7 +22,12 @@ class Screen {
   bool judge(Batch& batch, CUdeviceptr before, CUdeviceptr after);
 
  private:
-  using Kernels = std::array<CUfunction, std::size(oracle::kScreenKernels)>;
+  struct Kernel {
+    CUfunction function;
+    int resident_blocks;
+  };
+
+  using Kernels = std::array<Kernel, std::size(oracle::kScreenKernels)>;
   using Frames = std::span<CaseFrame* const>;
 
   struct Images {

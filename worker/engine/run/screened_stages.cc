@@ -54,24 +54,16 @@ void write_buffer(BatchRun& batch, size_t i, const Job& job, int buffer, int thr
 // The suspects, and in an audit some ranges from all over the case.
 void choose_ranges(const BatchEntry& entry, ScreenedCase& screened) {
   const int64_t tuples = entry.screen.tuples;
-  std::vector<oracle::TupleRange> ranges;
+  const int64_t length =
+      std::clamp<int64_t>(tuples / kTuplesForEachAudited / executor::kMostAuditedRanges, 1, kLongestAuditedRange);
+  std::vector<double> places = places_to_sample(entry.layout);
+  places.resize(screened.is_audited ? executor::kMostAuditedRanges : 0);
+  std::vector<Tuples> ranges = ranges_around(places, length, tuples);
   for (const int64_t suspect : screened.suspects) {
     if (suspect >= 0 && suspect < tuples) ranges.push_back({suspect, suspect + 1});
   }
-  const int64_t length =
-      std::clamp<int64_t>(tuples / kTuplesForEachAudited / executor::kMostAuditedRanges, 1, kLongestAuditedRange);
-  const std::vector<double> places = places_to_sample(entry.layout);
-  for (const double place : std::span(places).first(screened.is_audited ? executor::kMostAuditedRanges : 0)) {
-    const auto first = static_cast<int64_t>(place * static_cast<double>(tuples - length));
-    ranges.push_back({first, first + length});
-  }
-  std::ranges::sort(ranges, {}, &oracle::TupleRange::first);
-  int count = 0;
-  for (int64_t done = 0; const auto& [first, last] : ranges) {
-    if (last > done) screened.ranges[count++] = {std::max(first, done), last};
-    done = std::max(done, last);
-  }
-  screened.range_count = count;
+  screened.range_count = 0;
+  for (const auto [first, last] : joined(std::move(ranges))) screened.ranges[screened.range_count++] = {first, last};
 }
 
 }  // namespace
@@ -90,6 +82,7 @@ void write_screened(BatchRun& batch, const Job& ranges, int threads) {
     ScreenedCase& screened = screening.cases[i];
     screened.module_at = modules[choice.module];
     screened.tuples = choice.tuples;
+    screened.read_back = batch.screens().read_back();
     screened.is_audited = choice.is_audited;
     screened.end = Screened::kReferred;
     screened.drawn_count = screened.range_count = 0;

@@ -4,6 +4,7 @@
 
 #include "core/case/image.h"
 #include "core/case/sampling.h"
+#include "core/job/reference_reads.h"
 #include "oracle/screen_abi.h"
 
 namespace warpcheck {
@@ -25,18 +26,29 @@ bool has_outputs_apart(const Job& job, const Layout& layout) {
 }
 
 // In smaller cases the host judges some elements that the screen would leave open, and is about as quick.
-bool is_large(const Layout& layout) {
-  return std::ranges::any_of(
-      layout.tensors, [](const TensorLayout& tensor) { return tensor.shape.count > oracle::kMostConditionedElements; });
+bool has_size_for_screen(const Layout& layout) {
+  bool is_large = false;
+  for (const TensorLayout& tensor : layout.tensors) {
+    if (std::max(tensor.shape.count, tensor.shape.span) > oracle::kMostScreenedElements) return false;
+    is_large |= tensor.shape.count > oracle::kMostConditionedElements;
+  }
+  return is_large;
 }
 
 }  // namespace
 
+Screens::Screens(const Testbed& testbed) : testbed_(testbed) {
+  const Job& job = testbed.job();
+  for (size_t i = 0; i < job.tensors.size() && testbed.traits().screens; ++i) {
+    if (job.tensors[i].role != Role::kIn && may_read_back(job, job.tensors[i])) read_back_ |= uint64_t{1} << i;
+  }
+}
+
 ScreenChoice Screens::choose(const Case& test_case, const Layout& layout) {
   const Job& job = testbed_.job();
   ++offered_;
-  if (!testbed_.traits().screens || !testbed_.reference->has_screen() || job.deterministic || !is_large(layout) ||
-      !has_outputs_apart(job, layout) || is_tiled(job, test_case, layout)) {
+  if (!testbed_.traits().screens || !testbed_.reference->has_screen() || job.deterministic ||
+      !has_size_for_screen(layout) || !has_outputs_apart(job, layout) || is_tiled(job, test_case, layout)) {
     return {};
   }
   const int64_t tuples = tuples_to_sample(job, testbed_.variant(test_case), test_case, layout);

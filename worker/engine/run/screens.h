@@ -24,12 +24,15 @@ struct ScreenChoice {
 
 class Screens {
  public:
-  explicit Screens(const Testbed& testbed) : testbed_(testbed) {}
+  explicit Screens(const Testbed& testbed);
   Screens(const Screens&) = delete;
   Screens& operator=(const Screens&) = delete;
   ~Screens() { stop_.request_stop(); }
 
   ScreenChoice choose(const Case& test_case, const Layout& layout);
+
+  // A bit for each output that `body` may read.
+  uint64_t read_back() const { return read_back_; }
 
   // Whether most cases so far had a screen.
   bool takes_most() const { return 2 * chosen_ > offered_; }
@@ -47,6 +50,7 @@ class Screens {
   const Compiled* compiled(int variant);
 
   const Testbed& testbed_;
+  uint64_t read_back_ = 0;
   std::stop_source stop_;
   std::atomic<int64_t> offered_ = 0;
   std::atomic<int64_t> chosen_ = 0;

@@ -17,7 +17,7 @@ struct Magnitudes {
 
   WC_HOST_DEVICE void add(const Magnitudes& other) {
     largest = greater(largest, other.largest);
-    all_finite = all_finite && other.all_finite;
+    all_finite &= other.all_finite;
   }
 };
 
@@ -28,12 +28,8 @@ WC_HOST_DEVICE void add_magnitudes(const std::byte* first, int64_t count, int64_
     Magnitudes sum = magnitudes;
     for (int64_t i = 0; i < count; ++i) {
       const double size = std::abs(Format<T>::decode(load<T>(first + i * step)));
-      if (size <= sum.largest) continue;
-      if (std::isfinite(size)) {
-        sum.largest = size;
-      } else {
-        sum.all_finite = false;
-      }
+      const bool is_finite = std::isfinite(size);
+      sum.add({is_finite ? size : 0, is_finite});
     }
     magnitudes = sum;
   }
@@ -131,6 +127,10 @@ class CaseView {
 #endif
   }
 
+  // For the screen, which goes on after an index outside its shape. Any bit that is set says that there was one.
+  WC_HOST_DEVICE void note_bad_index(uint32_t bits) { bad_index_ |= bits; }
+  WC_HOST_DEVICE bool had_bad_index() const { return bad_index_ != 0; }
+
   // False if that cannot be told.
   [[gnu::noinline]] bool inputs_are_finite() const {
     if (data_.sample != nullptr) return false;
@@ -212,6 +212,7 @@ class CaseView {
   const TensorInfo* tensors_;
   double largest_[kMostTensors] = {};
   uint64_t known_largest_ = 0;  // a bit for each
+  uint32_t bad_index_ = 0;
 };
 
 }  // namespace warpcheck::oracle

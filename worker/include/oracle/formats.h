@@ -1,6 +1,7 @@
 // Element types as a reference names them, and the facts about the floating ones.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -126,11 +127,12 @@ WC_HOST_DEVICE Wide half_gap(Wide magnitude) {
 }
 
 // The largest power of two that divides a finite number other than zero.
-WC_HOST_DEVICE inline double lowest_bit(double value) {
-  constexpr uint64_t kFractionBits = (uint64_t{1} << 52) - 1;
-  const double magnitude = __builtin_fabs(value);
-  const auto bits = bit_cast<uint64_t>(magnitude);
-  return magnitude - bit_cast<double>((bits & kFractionBits) != 0 ? bits & (bits - 1) : 0);
+template <class Float>
+WC_HOST_DEVICE Float lowest_bit(Float value) {
+  using Bits = std::conditional_t<std::is_same_v<Float, float>, uint32_t, uint64_t>;
+  constexpr Bits kFractionBits = (Bits{1} << (Format<Float>::kDigits - 1)) - 1;
+  const auto bits = bit_cast<Bits>(value);
+  return std::abs(value - bit_cast<Float>((bits & kFractionBits) != 0 ? bits & (bits - 1) : 0));
 }
 
 // Tensors are aligned for the device but not always for the host, and a kernel may leave any byte in a bool.

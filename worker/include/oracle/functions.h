@@ -120,7 +120,7 @@ WC_HOST_DEVICE Real<A> exp2(const Real<A>& real) {
 template <class A>
 WC_HOST_DEVICE Real<A> sqrt(const Real<A>& real) {
   const Estimate<A> root = monotone(real, [](auto v) { return std::sqrt(v); });
-  const bool exact = root.error == 0 && real.value() == real.grain() && root.value == lowest_bit(root.value);
+  const bool exact = root.error == 0 && real.value() == real.grain() && root.value == lowest_bit<double>(root.value);
   return exact || root.is_zero() ? Real<A>(root.value) : within_ulps(real.origin(), root, 2);
 }
 

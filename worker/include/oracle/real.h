@@ -6,64 +6,13 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "oracle/bound_steps.h"
 #include "oracle/estimate.h"
 #include "oracle/formats.h"
 #include "oracle/number_errors.h"
 #include "oracle/tensor_cores.h"
 
 namespace warpcheck::oracle {
-
-// The most that some terms can add to a sum, and the most that they can take away.
-template <class Wide>
-struct PlainSides {
-  Wide positive;
-  Wide negative;
-
-  WC_HOST_DEVICE Wide operator[](int side) const { return side == 0 ? positive : negative; }
-  WC_HOST_DEVICE PlainSides operator+(const PlainSides& other) const {
-    return {positive + other.positive, negative + other.negative};
-  }
-};
-
-using LongSides = PlainSides<long double>;
-
-#ifdef WARPCHECK_DEVICE_CODE
-WC_HOST_DEVICE inline PlainSides<double> sides_of(double value, double error) {
-  return {greater(0.0, error + value), greater(0.0, error - value)};
-}
-#else
-// Doubles go in a vector, because the compiler would otherwise branch on each term's sign.
-using DoubleSides = double __attribute__((vector_size(16)));
-
-[[gnu::always_inline]] inline DoubleSides sides_of(double value, double error) {
-  const DoubleSides ends = DoubleSides{value, -value} + error;
-  return ends < 0 ? DoubleSides{} : ends;
-}
-
-[[gnu::always_inline]] inline LongSides sides_of(long double value, long double error) {
-  const auto clipped = [](long double end) { return (end + std::abs(end)) / 2; };
-  if (!std::isfinite(value)) return {greater(0.0L, value), greater(0.0L, -value)};
-  return {clipped(error + value), clipped(error - value)};
-}
-#endif
-
-// The compiler often knows that an error is 0, as an input's is, but may not itself simplify x + 0 or x * 0.
-#ifdef WARPCHECK_DEVICE_CODE
-#define WARPCHECK_IS_KNOWN_ZERO(ERROR) false
-#else
-#define WARPCHECK_IS_KNOWN_ZERO(ERROR) (__builtin_constant_p(ERROR) && (ERROR) == 0)
-#endif
-
-template <class Wide>
-[[gnu::always_inline]] WC_HOST_DEVICE inline Wide plus(Wide error, Wide other) {
-  if (WARPCHECK_IS_KNOWN_ZERO(error)) return other;
-  return WARPCHECK_IS_KNOWN_ZERO(other) ? error : error + other;
-}
-
-template <class Wide>
-[[gnu::always_inline]] WC_HOST_DEVICE inline Wide times(Wide error, Wide factor) {
-  return WARPCHECK_IS_KNOWN_ZERO(error) ? 0 : error * factor;
-}
 
 // Where a number comes from, which only the default rule asks. Its low bits are the types of the inputs, as traits.
 using Origin = uint16_t;
@@ -72,7 +21,7 @@ inline constexpr Origin kInherited = kRoundsToAny | kFromExponential;
 inline constexpr Origin kIsInput = 1 << 6;  // as it is, but for its sign
 inline constexpr Origin kIsComputed = 1 << 7;
 inline constexpr Origin kIsInexact = 1 << 8;     // it is more than a sum, or one exact product, of inputs and constants
-inline constexpr Origin kStartsAtZero = 1 << 9;  // a sum that the reference gathers, as opposed to one written out
+inline constexpr Origin kStartsAtZero = 1 << 9;  // a constant 0, or a sum that is gathered in one, and not written out
 
 // A GPU then moves it in wide loads and stores.
 #ifdef WARPCHECK_DEVICE_CODE
@@ -140,9 +89,9 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
     return from_value_of<T>(Format<T>::decode(element));
   }
 
-  // An element of an input whose largest magnitude is `largest`. The default rule lets it be off by a few roundings.
+  // The default rule lets an input be off by a few roundings.
   template <class T>
-  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element, double largest = 0) {
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element) {
     double value = Format<T>::decode(load<T>(element));
     if constexpr (!A::kAnyAlgebra) {
       return from_value_of<T>(value);
@@ -151,14 +100,24 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
       if (allowances.perturbation != 0) [[unlikely]]
         value = allowances.perturbed<Precision>(value, kType, element);
       const Allowance& allowance = allowances.by_types[kType];
-      const Wide size = lesser<Wide>(std::abs(value), Format<T>::kLargest);
+      const Wide size = lesser<Unpacked<T>>(std::abs(static_cast<Unpacked<T>>(value)), Format<T>::kLargest);
+      Wide error = allowance.input_unit * size;
+      if (allowance.input_floor > 0) error += lesser<Wide>(size, allowance.input_floor);
       Real real = from_value_of<T>(value);
-      real.error_ = plus(real.error_, allowance.input_unit * size + lesser<Wide>(size, allowance.input_floor));
+      real.error_ = real.error_ == 0 ? error : real.error_ + error;
       real.sides_ = sides_of(real.value_, real.error_);
-      real.origin_ |= kType | kIsInput;
-      real.span_ = greater<Wide>(size, largest);
+      real.origin_ = (real.origin_ & ~kStartsAtZero) | kType | kIsInput;
+      real.span_ = size;
       return real;
     }
+  }
+
+  // An element of a tensor whose largest magnitude is `largest`.
+  template <class T>
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element, double largest) {
+    Real real = from_input<T>(element);
+    if constexpr (A::kAnyAlgebra) real.span_ = span_in_tensor(real.span_, largest);
+    return real;
   }
 
   template <class T>
@@ -166,7 +125,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
     if constexpr (Format<T>::kDigits <= Format<Precision>::kDigits &&
                   Format<T>::kLargest <= Format<Precision>::kLargest &&
                   Format<T>::kSmallest >= Format<Precision>::kSmallest) {
-      return representable(value);
+      return representable(static_cast<Unpacked<T>>(value));
     } else {
       return converted(value, 1);
     }
@@ -300,7 +259,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
       sum.value_ = Unbounded<Wide>::sum(a.value_, b.value_);
     sum.error_ = plus(a.error_, b.error_);
     sum.sides_ = a.sides_ + b.sides_;
-    sum.grain_ = lesser(a.grain_, b.grain_);
+    sum.grain_ = roughly_lesser(a.grain_, b.grain_);
     // A kernel that rescales its total rounds it even where it adds a zero.
     const int fewest = A::kAnyAlgebra && allowances.rescales ? 1 : 0;
     sum.terms_ = lesser(a.terms_ + greater(b.terms_, fewest), kMostTerms);
@@ -313,8 +272,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
         sum.error_ += 2 * b.magnitude();
       }
       const auto passed_on = [](const Real& term) __attribute__((always_inline)) {
-        const bool is_zero = term.origin() == 0 && term.terms() == 0;
-        return (term.origin_ & ~kIsInput) | (term.chain_ > 0 ? kIsInexact : 0) | (is_zero ? kStartsAtZero : 0);
+        return (term.origin_ & ~kIsInput) | (term.chain_ > 0 ? kIsInexact : 0);
       };
       sum.origin_ = passed_on(a) | passed_on(b) | kIsComputed;
       // An algorithm that mixes elements has products, or gathers many terms. Adding a mask or a bias is neither.
@@ -322,7 +280,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
         const bool is_gathered = (term.origin_ & kIsInput) != 0 && (sum.origin_ & kStartsAtZero) != 0;
         return term.chain_ != 0 || is_gathered ? term.span_ : 0;
       };
-      sum.span_ = greater(span_of(a), span_of(b));
+      sum.span_ = roughly_greater(span_of(a), span_of(b));
     }
     return sum;
   }
@@ -408,19 +366,24 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
   // What the Python package adds for whole tensors, in python/native/oracle.
   template <class>
   friend struct TensorRules;
+  // How the screen keeps a vector of them.
+  template <class>
+  friend struct PackedReal;
 
   using Sides = decltype(sides_of(Wide{}, Wide{}));
 
-  static constexpr Wide kGrainOfZero = Format<Precision>::kLargest;
+  // The largest power of two.
+  static constexpr Wide kGrainOfZero = Format<Precision>::kLargest / (2 - 2 / kSteps<Precision>);
   static constexpr int kMostTerms = (1 << 30) - 1;
   static constexpr int16_t kSum = -1;
 
-  [[gnu::always_inline]] WC_HOST_DEVICE static Real representable(double value) {
+  template <class Float>
+  [[gnu::always_inline]] WC_HOST_DEVICE static Real representable(Float value) {
     const bool may_flush = A::kFast && std::abs(value) < A::kFloor;
-    const bool zero = bit_cast<uint64_t>(value) << 1 == 0;
-    Real real({value, may_flush ? std::abs(value) : 0}, zero ? kGrainOfZero : lowest_bit(value));
+    const bool zero = value == 0;
+    Real real({value, may_flush ? std::abs(value) : 0}, zero ? static_cast<Float>(kGrainOfZero) : lowest_bit(value));
     real.terms_ = zero ? 0 : 1;
-    if constexpr (A::kAnyAlgebra) real.origin_ = may_flush && !zero ? kIsInexact : 0;
+    if constexpr (A::kAnyAlgebra) real.origin_ = zero ? kStartsAtZero : may_flush ? kIsInexact : 0;
     return real;
   }
 
@@ -471,12 +434,15 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
   [[gnu::always_inline]] WC_HOST_DEVICE static Real multiplied(const Real& a, const Real& b) {
     const Wide a_error = a.bound();
     const Wide b_error = b.bound();
-    Wide carried = plus(times(b_error, std::abs(a.value_)), times(a_error, plus(b_error, std::abs(b.value_))));
+    Wide carried = times_plus(b_error, std::abs(a.value_), times(a_error, plus(b_error, std::abs(b.value_))));
     if constexpr (A::kTensorCores)
       carried += misalignment<A>({a.value_, a_error}, a.grain_, {b.value_, b_error}, b.grain_);
     Real product =
         scaled(a, b, {a.value_ * b.value_, carried}, a.grain_ * b.grain_, 1, b.span_as_factor(), b.as_factor());
-    if (!(plus(a_error, a.peak()) + plus(b_error, b.peak()) + product.peak() <= A::kLargest)) [[unlikely]] {
+    // Inputs and constants lie far within that limit, unless their product is not finite.
+    const bool are_plain = A::kIgnoresOverflow && ((a.origin_ | b.origin_) & (kIsComputed | kIsInexact)) == 0;
+    const Wide factors = are_plain ? carried : plus(a_error, a.peak()) + plus(b_error, b.peak());
+    if (!(factors + product.peak() <= A::kLargest)) [[unlikely]] {
       product = Real(extreme_product(a.estimate(), b.estimate(), {product.value_, product.error_}), 0, product.origin_);
     }
     return product;
@@ -484,26 +450,28 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
 
   // The product or quotient of a and b, given what it is before its own `roundings`. The kernel may group three or more
   // factors differently: then it rounds where we did not, and later factors magnify an underflow. The last two
-  // parameters are of b, or of its reciprocal.
+  // parameters are of b, or of its reciprocal. The caller replaces a result that is not finite.
   [[gnu::always_inline]] WC_HOST_DEVICE static Real scaled(const Real& a, const Real& b, Estimate<A> unrounded,
                                                            Wide grain, int roundings, Wide b_span, Wide b_factor) {
     const int unpaid = greater(a.chain_ - 1, 0) + greater(b.chain_ - 1, 0);
     const bool is_chain = greater(a.chain_, b.chain_) > 0;
     const Wide floor = is_chain ? A::kFloor * kSteps<Precision> : A::kFloor;
     const Wide reach = plus(unrounded.error, std::abs(unrounded.value));
-    const bool rounds = reach > grain * kSteps<Precision> || (grain < floor && reach > 0);
+    const bool rounds = (reach > grain * kSteps<Precision>) | ((grain < floor) & (reach > 0));
     const Origin from = a.origin_ | b.origin_;
     const Wide largest_factor = greater(greater(a.as_factor(), b_factor), Wide{1});
     Wide error = unrounded.error;
     if (rounds) [[likely]]
-      error = plus(error, (roundings + unpaid) * A::kUnit * reach + floor);
+      error = plus(error, multiply_add((roundings + unpaid) * A::kUnit, reach, floor));
     if constexpr (A::kAnyAlgebra) {
       const Allowance& extra = allowances.by_types[from & kRoundsToAny];
       const Wide magnified = is_chain ? lesser<Wide>(largest_factor, Format<f16>::kLargest) : 1;
-      if (reach > 0) error += extra.unit * reach + extra.floor * magnified;
+      if (extra.unit + extra.floor > 0 && reach > 0)
+        error += multiply_add(Wide{extra.unit}, reach, extra.floor * magnified);
     }
-    Real result({unrounded.value, error}, reach > 0 || rounds ? grain : kGrainOfZero, from);
-    result.terms_ = reach > 0 || rounds ? 1 : 0;
+    Real result({unrounded.value, error}, reach > 0 ? grain : kGrainOfZero, from);
+    result.sides_ = sides_of_finite(unrounded.value, error);
+    result.terms_ = reach > 0 ? 1 : 0;
     result.chain_ = static_cast<int16_t>(rounds ? 1 : lesser(unpaid + 2, 8));
     if constexpr (A::kAnyAlgebra) {
       if (!rounds && (from & (kIsComputed | kIsInexact)) == 0) result.origin_ &= ~kIsInexact;
@@ -538,7 +506,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
   int terms_ = 0;      // exact zeros and negligible exponentials aside
   int16_t chain_ = 0;  // for a product, 1 plus the multiplications in it that were exact; for a sum, kSum; else 0
   // Only the default rule uses the rest.
-  Origin origin_ = 0;
+  Origin origin_ = A::kAnyAlgebra ? kStartsAtZero : 0;
   Wide span_ = 0;            // its size, or for a sum that of its largest term, were each input its tensor's largest
   Wide largest_factor_ = 1;  // of a product; it magnifies the underflow of the others
 };

@@ -57,12 +57,20 @@ template <class A, class T>
 class ScreenedTensor {
  public:
   __device__ ScreenedTensor(ScreenCase& screened, const CaseView& view, int tensor, const Tolerances& tolerances)
-      : case_(screened), view_(view), tensor_(tensor), tolerances_(tolerances) {}
+      : case_(screened), view_(view), tensor_(tensor), tolerances_(tolerances), order_(view, tensor, screened.tuples) {
+    for (int axis = view.info(tensor).rank - 1; axis >= 0; count_ *= view.data(tensor).shape[axis--])
+      is_dense_ &= view.data(tensor).strides[axis] == count_;
+  }
 
   __device__ void measure() const {
     if (kIsInteger<T> || view_.info(tensor_).starts_as_poison) return;
     Magnitudes own;
-    for_each_place([&](Place place) { add_magnitudes<T>(view_.data(tensor_).before + place.offset, 1, 0, own); });
+    const std::byte* elements = view_.data(tensor_).before;
+    if (is_dense_ && first() < count_) {
+      add_magnitudes<T>(elements + first() * sizeof(T), (count_ - 1 - first()) / step() + 1, step() * sizeof(T), own);
+    } else {
+      for (uint32_t i = first(); i < count_; i += step()) add_magnitudes<T>(elements + place_at(i).offset, 1, 0, own);
+    }
     const Magnitudes all = sum_in_block(own);
     if (threadIdx.x != 0) return;
     // Magnitudes are in the same order as their bits.
@@ -73,11 +81,12 @@ class ScreenedTensor {
   __device__ void compare_all() const {
     if (case_.outputs[tensor_].claims == nullptr) return;
     ScreenTally<T> own;
-    int64_t wrong = -1;
-    for_each_place([&](Place place) {
-      if (wrong < 0 && !is_right(place, own)) wrong = place.position;
-    });
-    if (wrong >= 0)
+    uint32_t wrong = count_;
+    for (uint32_t entry = first(); entry < count_; entry += step()) {
+      const uint32_t position = order_.position_of(entry);
+      if (!is_right(entry, place_at(position), own)) wrong = lesser(wrong, position);
+    }
+    if (wrong < count_)
       atomicMin(reinterpret_cast<long long*>(&case_.first_wrong), (1LL * tensor_ << kPositionBits) + wrong);
     const ScreenTally<T> all = sum_in_block(own);
     if (threadIdx.x == 0) tally_of(blockIdx.x) = all;
@@ -102,32 +111,33 @@ class ScreenedTensor {
   static constexpr int kPositionBits = 56;
 
   __device__ void accuse(int64_t position) const {
-    const uint32_t claim = case_.outputs[tensor_].claims[position];
-    refer(case_, Claim::is_written(claim) ? Referral::kWrongElement : Referral::kUnclear);
-    for (int64_t& suspect : case_.result->suspects) suspect = Claim::tuple_in(claim);
+    const Claim claim{case_.outputs[tensor_].claims[order_.entry_of(position)]};
+    refer(case_, claim.is_written() ? Referral::kWrongElement : Referral::kUnclear);
+    for (int64_t& suspect : case_.result->suspects) suspect = claim.tuple();
   }
 
-  template <class Visit>
-  __device__ void for_each_place(Visit visit) const {
-    const int64_t count = view_.elements(tensor_);
-    for (int64_t i = blockIdx.x * kScreenThreads + threadIdx.x; i < count; i += gridDim.x * kScreenThreads)
-      visit(view_.place_at(tensor_, i));
+  // Each thread strides over the tensor.
+  __device__ static uint32_t first() { return blockIdx.x * kScreenThreads + threadIdx.x; }
+  __device__ static uint32_t step() { return gridDim.x * kScreenThreads; }
+
+  __device__ Place place_at(uint32_t position) const {
+    return is_dense_ ? Place{position, position * int64_t{sizeof(T)}} : view_.place_at(tensor_, position);
   }
 
   __device__ ScreenTally<T>& tally_of(int block) const {
     return *reinterpret_cast<ScreenTally<T>*>(case_.outputs[tensor_].tallies + block * kTallyBytes);
   }
 
-  __device__ bool is_right(Place place, ScreenTally<T>& tally) const {
+  __device__ bool is_right(uint32_t entry, Place place, ScreenTally<T>& tally) const {
     const ScreenOutput& output = case_.outputs[tensor_];
-    const uint32_t claim = output.claims[place.position];
-    if (!Claim::is_written(claim)) return may_stay_unwritten(place, tally);
-    const uint32_t tuple = Claim::tuple_in(claim);
+    const Claim claim{output.claims[entry]};
+    const auto got = element_of<T>(view_.data(tensor_).after, place);
+    if (claim.is_contested()) refer(case_, Referral::kUnclear);
+    if (!claim.is_written() || claim.is_contested()) return may_stay_unwritten(place, tally);
+    const uint32_t tuple = claim.tuple();
     Outcome outcome = Outcome::kUnjudged;
-    if (case_.doubts[tuple] == 0) {
-      const auto got = element_of<T>(view_.data(tensor_).after, place);
-      const ExpectedValue<A, T> value = reinterpret_cast<const StoredValue<A, T>*>(output.values)[place.position].value;
-      outcome = compare_one(got, for_judge(value), tally);
+    if (case_.has_doubt == 0 || case_.doubts[tuple] == 0) {
+      outcome = compare_one(got, reinterpret_cast<const StoredExpectation<A, T>*>(output.expected)[entry].value, tally);
       if constexpr (A::kAnyAlgebra && !kIsInteger<T>) {
         if (outcome == Outcome::kUnjudged && !std::isfinite(got)) note_suspect(tuple);
       }
@@ -184,6 +194,9 @@ class ScreenedTensor {
   const CaseView& view_;
   int tensor_;
   const Tolerances& tolerances_;
+  EntryOrder order_;
+  uint32_t count_ = 1;
+  bool is_dense_ = true;
 };
 
 // Types are those of the job's tensors.
@@ -202,6 +215,7 @@ struct Screen {
     __syncthreads();
     CaseView view(screened.data, tensors);
     body(view);
+    if (view.had_bad_index()) refer_to_host();
   }
 };
 

@@ -11,7 +11,8 @@ namespace warpcheck::oracle {
 inline constexpr int kMostAxes = 8;
 inline constexpr int kMostSuspects = 8;
 inline constexpr int64_t kNoSuspect = INT64_MAX;
-inline constexpr int64_t kMostScreenedTuples = INT32_MAX - 1;
+inline constexpr int64_t kMostScreenedTuples = INT32_MAX;
+inline constexpr int64_t kMostScreenedElements = INT32_MAX;  // of a tensor, with its gaps
 
 // Why the screen does not pass a case. Of several reasons, the last one here counts.
 enum class Referral : uint32_t {
@@ -40,12 +41,15 @@ struct ScreenHeap {
 };
 
 // The room that the screen needs for an output.
-inline constexpr int64_t kExpectedValueBytes = 64;  // for each element
-inline constexpr int64_t kTallyBytes = 128;         // for each block of the kernel that compares
+constexpr int64_t expected_bytes(int64_t element_bytes) { return element_bytes < 8 ? 16 : 4 * element_bytes; }
+inline constexpr int64_t kValueBytes = 64;
+inline constexpr int64_t kTallyBytes = 128;  // for each block of the kernel that compares
 
+// The first three have an entry for each element.
 struct ScreenOutput {
-  std::byte* values;
-  uint32_t* claims;  // for each element; zeros at first
+  std::byte* expected;
+  std::byte* values;  // as `body` wrote them; null if it never reads them back
+  uint64_t* claims;   // zeros at first
   std::byte* tallies;
 };
 

@@ -5,93 +5,71 @@
 
 #include "oracle/each.h"
 #include "oracle/output_access.h"
-#include "oracle/screen_abi.h"
+#include "oracle/screen_thread.cuh"
 
 namespace warpcheck::oracle {
 
-// The case of this block, and the tuple of each of its threads.
-static __shared__ ScreenCase* block_case;
-static __shared__ uint32_t tuple_of[kScreenThreads];
+// Each tuple that touches an element sets the bits of its own claim in the element's, and so need not wait for an
+// answer. A claim has the tuple's number in its low half and the complement in its high half, so two claims overlap
+// there.
+struct Claim {
+  uint64_t bits;
 
-__device__ inline void refer(ScreenCase& screened, Referral why) {
-  atomicMax(reinterpret_cast<uint32_t*>(&screened.result->referral), static_cast<uint32_t>(why));
-}
+  __device__ static Claim by(uint32_t tuple, bool is_written) {
+    return {uint64_t{~tuple << 1} << 32 | tuple << 1 | uint32_t{is_written}};
+  }
+  __device__ bool is_written() const { return (bits & 1) != 0; }
+  __device__ bool is_contested() const { return (bits >> 32 & bits) != 0; }
+  __device__ uint32_t tuple() const { return static_cast<uint32_t>(bits) >> 1; }
+};
 
-[[noreturn]] __device__ inline void end_thread(Referral why) {
-  refer(*block_case, why);
-  asm volatile("exit;");
-  __builtin_unreachable();
-}
-
-[[noreturn]] static __device__ void refer_to_host() { end_thread(Referral::kUnclear); }
-
-// Memory that a thread has until its iteration ends. The thread keeps its latest part of the heap for the next one.
-class ThreadHeap {
+// Where an output's element has its entries in a ScreenOutput. If each tuple seems to have a row of the output, the
+// entries are transposed, so that neighbouring threads write neighbouring ones.
+class EntryOrder {
  public:
-  __device__ static ThreadHeap& own() {
-    __shared__ ThreadHeap heaps[kScreenThreads];
-    return heaps[threadIdx.x];
+  EntryOrder() = default;
+
+  __device__ EntryOrder(const CaseView& view, int tensor, int64_t tuples) : rows_(tuples) {
+    int64_t leading = 1;
+    for (int axis = 0; axis < view.info(tensor).rank && leading < tuples; ++axis)
+      leading *= view.data(tensor).shape[axis];
+    if (leading == tuples) row_length_ = view.elements(tensor) / tuples;
   }
 
-  __device__ void open() { start_ = top_ = end_ = nullptr; }
-  __device__ void start_iteration() { top_ = start_; }
-
-  __device__ __noinline__ void* allocate(uint64_t count, uint64_t size) {
-    ScreenHeap& heap = *block_case->heap;
-    if (count > kMostItems) refer_to_host();
-    const uint64_t bytes = padded(count * size);
-    if (bytes > static_cast<uint64_t>(end_ - top_)) {
-      const uint64_t taken = bytes + (end_ - start_);
-      const uint64_t at = atomicAdd(reinterpret_cast<unsigned long long*>(&heap.used), taken);
-      if (at + taken > heap.bytes) end_thread(Referral::kOutOfHeap);
-      start_ = top_ = heap.start + at;
-      end_ = start_ + taken;
-    }
-    top_ += bytes;
-    return top_ - bytes;
-  }
-
-  // Only the latest allocation is given back, which is enough for a vector inside a loop.
-  __device__ void release(void* memory, uint64_t bytes) {
-    if (bytes != 0 && memory >= start_ && static_cast<std::byte*>(memory) + padded(bytes) == top_)
-      top_ -= padded(bytes);
-  }
+  __device__ uint32_t entry_of(uint32_t position) const { return transposed(position, row_length_, rows_); }
+  __device__ uint32_t position_of(uint32_t entry) const { return transposed(entry, rows_, row_length_); }
 
  private:
-  static constexpr uint64_t kMostItems = uint64_t{1} << 28;
+  __device__ uint32_t transposed(uint32_t at, uint32_t columns, uint32_t rows) const {
+    return row_length_ <= 1 ? at : at % columns * rows + at / columns;
+  }
 
-  __device__ static uint64_t padded(uint64_t bytes) { return (bytes + 63) / 64 * 64; }
-
-  std::byte* start_;
-  std::byte* top_;
-  std::byte* end_;
+  uint32_t rows_ = 1;
+  uint32_t row_length_ = 1;
 };
 
-// An element's claim names the one tuple that may touch it, and says whether that has written it.
-struct Claim {
-  static constexpr uint32_t kWritten = 1;
-
-  __device__ static uint32_t by(uint32_t tuple) { return (tuple + 1) << 1; }
-  __device__ static bool is_written(uint32_t claim) { return (claim & kWritten) != 0; }
-  __device__ static uint32_t tuple_in(uint32_t claim) { return (claim >> 1) - 1; }
+// So that the GPU moves it in wide loads and stores.
+template <class T>
+struct alignas(16) Stored {
+  T value;
 };
 
-// Of any type, it takes the same room.
 template <class A, class T>
-struct alignas(kExpectedValueBytes) StoredValue {
-  ExpectedValue<A, T> value;
-};
+using StoredExpectation = Stored<decltype(for_judge(ExpectedValue<A, T>()))>;
 
 // The Output of an OutputAccess. The element that was named last stays in registers, as in `y(i) += x(i, j)`.
 template <class A, class T>
 class ScreenedOutput {
  public:
   using Value = ExpectedValue<A, T>;
-  static_assert(sizeof(StoredValue<A, T>) == kExpectedValueBytes);
+  static_assert(sizeof(StoredExpectation<A, T>) <= expected_bytes(sizeof(T)) && sizeof(Stored<Value>) <= kValueBytes);
 
-  __device__ void open(const CaseView& /*view*/, int tensor) {
-    values_ = reinterpret_cast<StoredValue<A, T>*>(block_case->outputs[tensor].values);
-    claims_ = block_case->outputs[tensor].claims;
+  __device__ void open(const CaseView& view, int tensor) {
+    order_ = EntryOrder(view, tensor, block_case->tuples);
+    const ScreenOutput& output = block_case->outputs[tensor];
+    expected_ = reinterpret_cast<StoredExpectation<A, T>*>(output.expected);
+    values_ = reinterpret_cast<Stored<Value>*>(output.values);
+    claims_ = output.claims;
   }
 
   __device__ __forceinline__ Written read(Place place, int /*line*/, Value& value) {
@@ -110,29 +88,33 @@ class ScreenedOutput {
   }
 
   __device__ __forceinline__ void flush() {
-    if (is_written_) {
-      values_[position_].value = value_;
-      atomicOr(claims_ + position_, Claim::kWritten);
+    if (position_ != kNone) {
+      if (is_written_) expected_[entry_] = {for_judge(value_)};
+      if (is_written_ && values_ != nullptr) values_[entry_] = {value_};
+      atomicOr(reinterpret_cast<unsigned long long*>(claims_ + entry_),
+               Claim::by(tuple_of[threadIdx.x], is_written_).bits);
     }
-    position_ = -1;
-    is_written_ = false;
+    position_ = kNone;
   }
 
  private:
-  __device__ __forceinline__ void move_to(int64_t position) {
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  __device__ __forceinline__ void move_to(uint32_t position) {
     if (position == position_) return;
     flush();
     position_ = position;
-    const uint32_t own = Claim::by(tuple_of[threadIdx.x]);
-    const uint32_t claim = atomicCAS(claims_ + position, 0, own);
-    if (claim != 0 && (claim & ~Claim::kWritten) != own) refer_to_host();
-    is_written_ = Claim::is_written(claim);
-    if (is_written_) value_ = values_[position].value;
+    entry_ = order_.entry_of(position);
+    is_written_ = values_ != nullptr && claims_[entry_] == Claim::by(tuple_of[threadIdx.x], true).bits;
+    if (is_written_) value_ = values_[entry_].value;
   }
 
-  StoredValue<A, T>* values_;
-  uint32_t* claims_;
-  int64_t position_ = -1;
+  StoredExpectation<A, T>* expected_;
+  Stored<Value>* values_;
+  uint64_t* claims_;
+  EntryOrder order_;
+  uint32_t position_ = kNone;
+  uint32_t entry_ = 0;
   bool is_written_ = false;
   Value value_;
 };
@@ -150,13 +132,15 @@ class ScreenEach : Each<Rank> {
   __device__ __forceinline__ void run_all(const CaseData& /*data*/, const Body& body, Outputs&... outputs) const {
     const int64_t tuples = block_case->tuples;
     if (this->size() != tuples) refer_to_host();
-    ThreadHeap::own().open();
+    ThreadHeap<false>::own().open();
+    ThreadHeap<true>::own().open();
     for (int64_t tuple = blockIdx.x * kScreenThreads + threadIdx.x; tuple < tuples;
          tuple += gridDim.x * kScreenThreads) {
       int64_t index[Rank + 1] = {};
       this->seek(tuple, index);
       tuple_of[threadIdx.x] = static_cast<uint32_t>(tuple);
-      ThreadHeap::own().start_iteration();
+      ThreadHeap<false>::own().start_iteration();
+      ThreadHeap<true>::own().start_iteration();
       in_doubt = false;
       this->call(body, index, std::make_index_sequence<Rank>());
       (outputs.flush(), ...);

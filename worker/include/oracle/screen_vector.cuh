@@ -3,10 +3,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
-#include <new>
 
-#include "oracle/screen_body.cuh"
+#include "oracle/screen_items.cuh"
 
 namespace warpcheck::oracle {
 
@@ -18,45 +18,53 @@ class ScreenVector {
   ScreenVector() = default;
   __device__ explicit ScreenVector(size_t count) { resize(count); }
   __device__ ScreenVector(size_t count, const T& item) { resize(count, item); }
-  __device__ ScreenVector(std::initializer_list<T> items) { append(items.begin(), items.size()); }
-  __device__ ScreenVector(const ScreenVector& other) { append(other.items_, other.size_); }
+  __device__ ScreenVector(const ScreenVector& other) { *this = other; }
+
+  __device__ ScreenVector(std::initializer_list<T> items) {
+    reserve(items.size());
+    for (const T& item : items) items_.make(size_++, item);
+  }
 
   __device__ ScreenVector& operator=(const ScreenVector& other) {
     if (this == &other) return *this;
     clear();
-    append(other.items_, other.size_);
+    reserve(other.size_);
+    for (; size_ < other.size_; ++size_) items_.make(size_, other.items_.at(size_));
     return *this;
   }
 
-  __device__ ~ScreenVector() { ThreadHeap::own().release(items_, capacity_ * sizeof(T)); }
+  __device__ ~ScreenVector() { Items::Heap::own().release(items_.column, Items::rows_for(capacity_)); }
 
   __device__ size_t size() const { return size_; }
   __device__ bool empty() const { return size_ == 0; }
-  __device__ T* begin() const { return items_; }
-  __device__ T* end() const { return begin() + size_; }
+  __device__ auto begin() const { return items_.begin(); }
+  __device__ auto end() const { return items_.end(size_); }
   __device__ T* data() const { return begin(); }
-  __device__ T& at(size_t index) const { return (*this)[index]; }
-  __device__ T& front() const { return (*this)[0]; }
-  __device__ T& back() const { return (*this)[size_ - 1]; }
+  __device__ decltype(auto) at(size_t index) const { return (*this)[index]; }
+  __device__ decltype(auto) front() const { return (*this)[0]; }
+  __device__ decltype(auto) back() const { return (*this)[size() - 1]; }
 
-  __device__ T& operator[](size_t index) const {
+  __device__ __forceinline__ decltype(auto) operator[](size_t index) const {
     if (index >= size_) refer_to_host();
-    return begin()[index];
+    return items_.at(index);
   }
 
   __device__ void clear() { size_ = 0; }
-  __device__ void pop_back() { size_ = &back() - begin(); }
+
+  __device__ void pop_back() {
+    if (empty()) refer_to_host();
+    --size_;
+  }
 
   // Each of these takes `item` by value, since it may be one of the vector's own.
   __device__ void push_back(T item) {
-    if (size_ == capacity_) reserve(2 * size_ + 8);
-    new (end()) T(item);
-    ++size_;
+    if (size_ == capacity_) reserve(2 * size() + 8);
+    items_.make(size_++, item);
   }
 
   __device__ void resize(size_t count, T item = T()) {
     reserve(count);
-    for (size_t i = size_; i < count; ++i) new (begin() + i) T(item);
+    for (uint32_t i = size_; i < count; ++i) items_.make(i, item);
     size_ = count;
   }
 
@@ -67,21 +75,21 @@ class ScreenVector {
 
   __device__ void reserve(size_t count) {
     if (count <= capacity_) return;
-    const T* old = items_;
-    items_ = static_cast<T*>(ThreadHeap::own().allocate(count, sizeof(T)));
+    if (count > kMostItems) refer_to_host();
+    const Items old = items_;
+    items_ = {Items::Heap::own().allocate(Items::rows_for(count))};
     capacity_ = count;
-    for (size_t i = 0; i < size_; ++i) new (begin() + i) T(old[i]);
+    for (uint32_t i = 0; i < size_; ++i) items_.make(i, old.at(i));
   }
 
  private:
-  __device__ void append(const T* items, size_t count) {
-    reserve(size_ + count);
-    for (size_t i = 0; i < count; ++i) new (begin() + size_++) T(items[i]);
-  }
+  using Items = decltype(items_for(static_cast<T*>(nullptr)));
 
-  T* items_ = nullptr;
-  size_t size_ = 0;
-  size_t capacity_ = 0;
+  static constexpr size_t kMostItems = 1 << 28;
+
+  Items items_;
+  uint32_t size_ = 0;
+  uint32_t capacity_ = 0;
 };
 
 }  // namespace warpcheck::oracle

@@ -6,33 +6,11 @@
 #include <cstring>
 #include <utility>
 
+#include "oracle/axes.h"
 #include "oracle/case_view.h"
 #include "oracle/element_handle.h"
 
 namespace warpcheck::oracle {
-
-// An index, and the line of the job file that it is written on.
-struct Index {
-  template <class T, If<kIsWhole<T> || std::is_enum_v<T>> = true>
-  WC_HOST_DEVICE Index(const T& index, int line = __builtin_LINE()) : value(static_cast<int64_t>(index)), line(line) {}
-
-  int64_t value;
-  int line;
-};
-
-[[gnu::cold, gnu::noinline]] inline ReferenceError outside(const CaseView& view, int tensor, int axis, int64_t index,
-                                                           int line) {
-  const TensorInfo& info = view.info(tensor);
-  Message message;
-  message.add("index %lld on axis %d of %s is outside its shape [", static_cast<long long>(index), axis, info.name);
-  for (int i = 0; i < info.rank; ++i) message.add(i == 0 ? "" : ", ").add_integer(view.data(tensor).shape[i]);
-  return {line, message.add("]"), true};
-}
-
-[[noreturn, gnu::cold, gnu::noinline]] WC_HOST_DEVICE inline void reject_index(const CaseView* view, int tensor,
-                                                                               int axis, int64_t index, int line) {
-  WARPCHECK_REJECT(outside(*view, tensor, axis, index, line));
-}
 
 // Floating elements read as real, and integers as themselves.
 template <class A, class T>
@@ -44,13 +22,14 @@ template <class A, class T>
   }
 }
 
-// Likewise for what the kernel got. `largest` is the largest magnitude in its tensor.
-template <class A, class T>
-[[gnu::always_inline]] WC_HOST_DEVICE inline auto read_input(const std::byte* from, double largest = 0) {
+// Likewise for what the kernel got. Unless it is a scalar, `largest` is the largest magnitude in its tensor.
+template <class A, class T, class... Largest>
+[[gnu::always_inline]] WC_HOST_DEVICE inline auto read_input(const std::byte* from,
+                                                             [[maybe_unused]] Largest... largest) {
   if constexpr (kIsInteger<T>) {
     return load<T>(from);
   } else {
-    return Real<A>::template from_input<T>(from, largest);
+    return Real<A>::template from_input<T>(from, largest...);
   }
 }
 
@@ -124,7 +103,7 @@ struct IndexingErrors {
   __attribute__((unavailable("index a tensor with parentheses: x(i, j)"))) int& operator[](int64_t index) const;
 };
 
-template <template <class, class> class Access, class A, class T, class Axes>
+template <template <class, class> class Access, class A, class T, class AxisNumbers>
 class BasicView;
 
 template <template <class, class> class Access, class A, class T, size_t... Axis>
@@ -136,17 +115,12 @@ class BasicView<Access, A, T, std::index_sequence<Axis...>> : public IndexingErr
   // `more` is for the Access.
   template <class Case, class... More>
   [[gnu::always_inline]] WC_HOST_DEVICE BasicView(Case& view, int tensor, More&... more)
-      : access_(view, tensor, more...),
-        case_(&view),
-        tensor_(tensor),
-        shape_{view.data(tensor).shape[Axis]...},
-        strides_{view.data(tensor).strides[Axis] * int64_t{sizeof(T)}...} {}
+      : access_(view, tensor, more...), case_(&view), tensor_(tensor), axes_(view, tensor) {}
 
   [[gnu::always_inline]] WC_HOST_DEVICE auto operator()(IndexOn<Axis>... index) const {
-    Place place{0, 0};
     int line = 0;
-    ((descend(Axis, index, place), line = index.line), ...);
-    return access_.at(place, line);
+    ((line = index.line), ...);
+    return access_.at(axes_.place_of(*case_, tensor_, index...), line);
   }
 
   using IndexingErrors::operator();
@@ -156,19 +130,10 @@ class BasicView<Access, A, T, std::index_sequence<Axis...>> : public IndexingErr
   }
 
  private:
-  [[gnu::always_inline]] WC_HOST_DEVICE void descend(int axis, Index index, Place& place) const {
-    if (static_cast<uint64_t>(index.value) >= static_cast<uint64_t>(shape_[axis])) [[unlikely]] {
-      reject_index(case_, tensor_, axis, index.value, index.line);
-    }
-    place.position = place.position * shape_[axis] + index.value;
-    place.offset += index.value * strides_[axis];
-  }
-
   Access<A, T> access_;
   CaseView* case_;
   int tensor_;
-  int64_t shape_[sizeof...(Axis) + 1];  // one spare, for rank 0
-  int64_t strides_[sizeof...(Axis) + 1];
+  Axes<T, Axis...> axes_;
 };
 
 template <template <class, class> class Access, class A, class T, size_t Rank>

@@ -95,9 +95,21 @@ void Device::expand(TiledImage image) {
   launch_over(image.tiling.bytes / kScannedWordBytes, expand_image_, arguments.data());
 }
 
-void Device::scan(TiledImage image, Footprint output, CUdeviceptr result) {
-  std::array<void*, 3> arguments = {&image, &output, &result};
-  launch_over(image.tiling.bytes / kScannedWordBytes, scan_image_, arguments.data());
+std::vector<ScanResult> Device::scan(std::span<const Scan> scans) {
+  std::vector<ScanResult> results(scans.size());
+  if (scans.empty()) return results;
+  Lease lease(arena_);
+  const CUdeviceptr first = lease.acquire(std::span(results).size_bytes()).start;
+  upload(first, std::as_bytes(std::span(results)));
+  CUdeviceptr result = first;
+  for (Scan scan : scans) {
+    std::array<void*, 3> arguments = {&scan.image, &scan.output, &result};
+    launch_over(scan.image.tiling.bytes / kScannedWordBytes, scan_image_, arguments.data());
+    result += sizeof(ScanResult);
+  }
+  download(std::as_writable_bytes(std::span(results)), first);
+  finish_transfers();
+  return results;
 }
 
 void Device::repeat(CUdeviceptr to, std::array<std::byte, kScannedWordBytes> word, int64_t bytes) {
@@ -107,6 +119,7 @@ void Device::repeat(CUdeviceptr to, std::array<std::byte, kScannedWordBytes> wor
 }
 
 void Device::draw(DrawnTensor tensor) {
+  static_assert(kCopyThreads <= kMostDrawingThreads);
   std::array<void*, 1> arguments = {&tensor};
   launch_over(tensor.pieces, draw_tensor_, arguments.data());
 }

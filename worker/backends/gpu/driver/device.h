@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "worker/backends/gpu/driver/arena.h"
 #include "worker/backends/gpu/driver/drawn_tensor.h"
@@ -35,11 +36,13 @@ class Device {
   void fill(CUdeviceptr to, uint32_t word, size_t bytes);
   void copy(std::span<const Move> moves) { copy_on(transfer_stream_, moves); }
   void expand(TiledImage image);
-  void scan(TiledImage image, Footprint output, CUdeviceptr result);  // into a ScanResult
   void repeat(CUdeviceptr to, std::array<std::byte, kScannedWordBytes> word, int64_t bytes);
   void draw(DrawnTensor tensor);
   void launch(CUfunction kernel, unsigned columns, unsigned rows, unsigned threads, void** arguments);
   void finish_transfers();
+
+  // Waits for those, too.
+  std::vector<ScanResult> scan(std::span<const Scan> scans);
 
   // These copy pinned images while other calls run, and do not wait. The moves are made on the default stream, and so
   // are ordered with every stream but a non-blocking one. Wait for an event before the next download but one begins.

@@ -10,6 +10,7 @@ namespace warpcheck::gpu {
 
 // Each thread draws this many neighbours in a row.
 inline constexpr int kDrawnColumns = 8;
+inline constexpr unsigned kMostDrawingThreads = 256;  // in a block
 
 struct DrawnTensor {
   uint64_t origin;  // the address of element 0

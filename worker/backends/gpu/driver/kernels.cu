@@ -100,26 +100,47 @@ __device__ void store_float(const warpcheck::gpu::DrawnTensor& tensor, int64_t p
   }
 }
 
-extern "C" __global__ void draw_tensor(const warpcheck::gpu::DrawnTensor tensor) {
+// What one thread draws: some neighbours in a row.
+struct Piece {
+  int64_t position;  // of the first
+  int64_t count;
+  double values[warpcheck::gpu::kDrawnColumns];
+  double padding;  // so that the pieces of a warp lie in different banks
+};
+
+__device__ void draw_piece(const warpcheck::gpu::DrawnTensor& tensor, int64_t number, Piece& piece) {
   using namespace warpcheck;
   const int last = tensor.rank - 1;
-  const int64_t length = tensor.extents[last];
-  const int64_t pieces_of_row = (length + gpu::kDrawnColumns - 1) / gpu::kDrawnColumns;
-  for (int64_t piece = blockIdx.x * blockDim.x + threadIdx.x; piece < tensor.pieces; piece += gridDim.x * blockDim.x) {
-    const int64_t start = piece % pieces_of_row * gpu::kDrawnColumns;
-    Row row{.length = length};
-    int64_t position = start * tensor.strides[last];
-    int64_t inner = tensor.pieces;
-    for (int axis = 0; axis < last; ++axis) {
-      inner /= tensor.extents[axis];
-      const int64_t index = piece / inner % tensor.extents[axis];
-      row.descend(index);
-      position += index * tensor.strides[axis];
+  Row row{.length = tensor.extents[last]};
+  const int64_t start = number % ((row.length + gpu::kDrawnColumns - 1) / gpu::kDrawnColumns) * gpu::kDrawnColumns;
+  int64_t position = start * tensor.strides[last];
+  int64_t inner = tensor.pieces;
+  for (int axis = 0; axis < last; ++axis) {
+    inner /= tensor.extents[axis];
+    const int64_t index = number / inner % tensor.extents[axis];
+    row.descend(index);
+    position += index * tensor.strides[axis];
+  }
+  piece.position = position;
+  piece.count = row.length - start;
+  RowDrawer(tensor.recipe, Floats(tensor.recipe), tensor.landmarks, row, start, std::span<double>(piece.values)).draw();
+  sprinkle_specials(tensor.recipe, std::span(tensor.specials.data(), tensor.special_count), row, start, piece.values);
+}
+
+// The pieces pass through shared memory, so that neighbouring threads store neighbouring elements.
+extern "C" __global__ void draw_tensor(const warpcheck::gpu::DrawnTensor tensor) {
+  using warpcheck::gpu::kDrawnColumns;
+  __shared__ Piece pieces[warpcheck::gpu::kMostDrawingThreads];
+  for (int64_t first = blockIdx.x * blockDim.x; first < tensor.pieces; first += gridDim.x * blockDim.x) {
+    pieces[threadIdx.x].count = 0;
+    if (first + threadIdx.x < tensor.pieces) draw_piece(tensor, first + threadIdx.x, pieces[threadIdx.x]);
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < blockDim.x * kDrawnColumns; i += blockDim.x) {
+      const Piece& piece = pieces[i / kDrawnColumns];
+      const int column = i % kDrawnColumns;
+      if (column < piece.count)
+        store_float(tensor, piece.position + column * tensor.strides[tensor.rank - 1], piece.values[column]);
     }
-    double values[gpu::kDrawnColumns] = {};
-    RowDrawer(tensor.recipe, Floats(tensor.recipe), tensor.landmarks, row, start, std::span<double>(values)).draw();
-    sprinkle_specials(tensor.recipe, std::span(tensor.specials.data(), tensor.special_count), row, start, values);
-    for (int i = 0; i < gpu::kDrawnColumns && start + i < length; ++i)
-      store_float(tensor, position + i * tensor.strides[last], values[i]);
+    __syncthreads();
   }
 }

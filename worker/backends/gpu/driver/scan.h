@@ -34,6 +34,11 @@ struct Footprint {
   }
 };
 
+struct Scan {
+  TiledImage image;
+  Footprint output;
+};
+
 inline constexpr int64_t kNowhere = INT64_MAX;
 inline constexpr int kScannedWordBytes = 16;
 
