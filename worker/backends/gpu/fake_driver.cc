@@ -226,6 +226,14 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
   return CUDA_SUCCESS;
 }
 
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream) {
+  for (size_t row = 0; row < copy->Height; ++row) {
+    std::memcpy(pointer(copy->dstDevice + row * copy->dstPitch),
+                static_cast<const char*>(copy->srcHost) + row * copy->srcPitch, copy->WidthInBytes);
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned word, size_t count, CUstream) {
   std::fill_n(static_cast<unsigned*>(pointer(to)), count, word);
   return CUDA_SUCCESS;

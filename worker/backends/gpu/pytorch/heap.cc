@@ -141,8 +141,13 @@ const Block& Heap::upload_repeated(std::string name, const View& view, std::span
 
 // Correct code may write a new tensor on any stream without waiting for another, so the host waits for the poison.
 void Heap::poison(const Block& block) {
-  check(driver().cuMemsetD32Async(block.start, block.poison, (block.end - block.start) / sizeof block.poison, stream_),
-        "poison memory");
+  if (const size_t bytes = block.end - block.start; bytes <= kLargestSmallCopy) {
+    staging_.clear();
+    write_poison(staging_.send(block.start, bytes), block.poison);
+    staging_.start(stream_);
+  } else {
+    check(driver().cuMemsetD32Async(block.start, block.poison, bytes / sizeof block.poison, stream_), "poison memory");
+  }
   check(driver().cuStreamSynchronize(stream_), "poison memory");
 }
 
@@ -228,10 +233,10 @@ std::optional<StrayWrite> Heap::inspect() {
 
 void Heap::inspect(std::span<const Block* const> blocks) {
   std::vector<Zone> zones;
-  zones_.clear();
+  staging_.clear();
   for (const Block* block : blocks) {
     const auto fetch = [&](CUdeviceptr start, CUdeviceptr end) {
-      zones.push_back({block, start, zones_.fetch(start, end - start)});
+      zones.push_back({block, start, staging_.fetch(start, end - start)});
     };
     if (block->graph_use == GraphUse::kSealed) {
       fetch(block->start, std::min<CUdeviceptr>(block->end, block->start + kInspectedOfSealed));
@@ -242,7 +247,7 @@ void Heap::inspect(std::span<const Block* const> blocks) {
       fetch(align_down(block->data + block->view.bytes(), kStagingAlign), block->end);
     }
   }
-  zones_.start(stream_);
+  staging_.start(stream_);
   check(driver().cuStreamSynchronize(stream_), "return red zones");
 
   for (const Zone& zone : zones) {

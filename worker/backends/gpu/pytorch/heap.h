@@ -48,11 +48,12 @@ struct StrayWrite {
 class Heap {
  public:
   // `stream` must synchronise with no other.
-  Heap(Device& device, CUstream stream) : device_(device), stream_(stream), zones_(device) {}
+  Heap(Device& device, CUstream stream) : device_(device), stream_(stream), staging_(device) {}
 
   // For the tensors that are allocated from now on.
   void set_poison(uint32_t word) { poison_ = word; }
   void set_guard(Guard guard) { guard_ = guard; }
+  void set_streams_held(bool are_held) { staging_.set_streams_held(are_held); }
 
   // Places a tensor `offset` bytes past an aligned address, and notes its copy from `host` in `staging`.
   const Block& upload(std::string name, const View& view, const std::byte* host, int offset, Guard guard,
@@ -88,7 +89,7 @@ class Heap {
 
   Device& device_;
   CUstream stream_;
-  Staging zones_;
+  Staging staging_;
   uint32_t poison_ = 0xffffffff;
   Guard guard_ = Guard::kNone;
   bool is_case_capturing_ = false;

@@ -77,7 +77,8 @@ void Session::record(const std::exception& error) {
 
 CUstream Session::begin(uint32_t poison, uint64_t schedule) {
   // Unless streams are provoked, the call's stream synchronises with the default one, so the function may use either.
-  CUstream stream = delays_streams(provocation_of(schedule)) ? lone_stream_ : device_.job_stream();
+  const bool holds_streams = delays_streams(provocation_of(schedule));
+  CUstream stream = holds_streams ? lone_stream_ : device_.job_stream();
   attempt([&] {
     case_ = {.poison = poison, .schedule = schedule, .stream = stream};
     end_.report.reset();
@@ -86,6 +87,9 @@ CUstream Session::begin(uint32_t poison, uint64_t schedule) {
     uploads_.clear();
     downloads_.clear();
     heap_.recycle();
+    uploads_.set_streams_held(holds_streams);
+    downloads_.set_streams_held(holds_streams);
+    heap_.set_streams_held(holds_streams);
     heap_.set_poison(poison);
     heap_.set_guard(Guard::kNone);
     heap_.set_case_capturing(false);

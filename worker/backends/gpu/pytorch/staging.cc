@@ -10,8 +10,22 @@ namespace {
 constexpr size_t kLeastChunkBytes = size_t{1} << 20;
 constexpr size_t kMostPinnedBytes = size_t{256} << 20;
 
-// Up to this size, a kernel that reads or writes host memory is quicker than the copy engine.
-constexpr size_t kLargestMove = size_t{256} << 10;
+// One kernel makes many small copies sooner than a copy engine does.
+constexpr size_t kMostCopiesByEngine = 32;
+
+// The driver makes a kernel of a small copy to the device, unless it has several rows.
+void send_by_engine(CUdeviceptr to, std::span<const std::byte> from, CUstream stream) {
+  const size_t half = from.size() / 2;
+  const CUDA_MEMCPY2D rows{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                           .srcHost = from.data(),
+                           .srcPitch = half,
+                           .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                           .dstDevice = to,
+                           .dstPitch = half,
+                           .WidthInBytes = half,
+                           .Height = 2};
+  check(WARPCHECK_DRIVER_FUNCTION(cuMemcpy2DAsync)(&rows, stream), "receive data");
+}
 
 }  // namespace
 
@@ -36,10 +50,14 @@ std::byte* Staging::take_pinned(size_t bytes) {
 
 void Staging::start(CUstream stream) {
   std::vector<Move> moves;
+  const bool by_kernel = are_streams_held_ || copies_.size() - started_ > kMostCopiesByEngine;
   for (const auto& [host, device, is_send, is_pinned] : std::span(copies_).subspan(started_)) {
     const auto address = reinterpret_cast<uint64_t>(host.data());
-    if (is_pinned && host.size() <= kLargestMove) {
+    const bool is_small = is_pinned && host.size() <= kLargestSmallCopy;
+    if (is_small && by_kernel) {
       moves.push_back(is_send ? Move{address, device, host.size()} : Move{device, address, host.size()});
+    } else if (is_small && is_send) {
+      send_by_engine(device, host, stream);
     } else if (is_send) {
       check(driver().cuMemcpyHtoDAsync(device, host.data(), host.size(), stream), "receive data");
     } else {

@@ -12,6 +12,8 @@ namespace warpcheck::gpu {
 
 // Addresses and sizes must be multiples of this.
 inline constexpr size_t kStagingAlign = 16;
+// Up to this size, starting a copy costs more than its bytes do.
+inline constexpr size_t kLargestSmallCopy = size_t{256} << 10;
 
 // Its pinned memory is never freed, so it should live as long as the process. Functions throw DriverError.
 class Staging {
@@ -24,6 +26,10 @@ class Staging {
 
   // Queues the copies that were noted since the last start.
   void start(CUstream stream);
+
+  // A copy engine works beside the kernels of other processes, whereas a kernel of ours must wait for the GPU to switch
+  // to this one. But an engine takes its copies in order, so a stream that is held up would hold up the others'.
+  void set_streams_held(bool are_held) { are_streams_held_ = are_held; }
 
   // Makes the next `start` queue all copies again.
   void rewind() { started_ = 0; }
@@ -53,6 +59,7 @@ class Staging {
   std::list<std::vector<std::byte>> pageable_;
   std::vector<Copy> copies_;
   size_t started_ = 0;
+  bool are_streams_held_ = false;
 };
 
 }  // namespace warpcheck::gpu
