@@ -19,6 +19,8 @@ constexpr int kMostLeads = 3;
 constexpr int64_t kMostExplainedElements = 1 << 18;
 // A hundredth of the time that a sampled case is allowed.
 constexpr double kQuickSeconds = 0.04;
+// The first call of a new process is slow, and the one that hung may still hold the GPU.
+constexpr int kRunsToBeQuick = 3;
 
 bool is_accepted(const Finding& finding) { return !finding.accepted.empty(); }
 
@@ -214,8 +216,12 @@ bool Triage::is_merely_slow(const Trial& trial) const {
   if (!dims) return true;
   smaller.dims = *dims;
   make_legal(space.job(), setting_.space.variant(smaller), smaller);
-  const std::optional<Trial> quick = setting_.runner.run_once(smaller);
-  return !quick || !quick->outcome.call_seconds || *quick->outcome.call_seconds > kQuickSeconds;
+  for (int run = 0; run < kRunsToBeQuick; ++run) {
+    const std::optional<Trial> timed = setting_.runner.run_once(smaller);
+    if (!timed || !timed->outcome.call_seconds) break;
+    if (*timed->outcome.call_seconds <= kQuickSeconds) return false;
+  }
+  return true;
 }
 
 void Triage::give_up_on(const Trial& trial) {
