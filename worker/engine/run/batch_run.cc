@@ -39,12 +39,12 @@ BatchRun::BatchRun(SharedResources& shared, int thread, ExecutorSupervisor& refe
       reference_(reference),
       assignment_(assignment),
       plan_(plan),
-      slot_(plan.memory >= Memory::kHuge ? shared.slots.for_huge_cases() : thread),
+      slot_(plan.has_huge_slot(shared.testbed.traits()) ? shared.slots.for_huge_cases() : thread),
       batch_(shared.slots.batch(slot_)),
       provocation_(shared.testbed.backend->provocation(case_at(0))),
       states_(plan.entries.size()) {
   batch_.count = static_cast<int>(size());
-  batch_.stays_pinned = plan.memory >= Memory::kHuge;
+  batch_.stays_pinned = slot_ == shared.slots.for_huge_cases();
   batch_.is_screened = plan.is_screened();
   batch_.parts = 1;
   batch_.result_bytes = 0;
@@ -76,7 +76,8 @@ void BatchRun::perform(Task task) {
   for (bool is_retry = false; !pending.empty(); is_retry = true) {
     std::unique_lock turn = supervisor.take_turn();
     // Cases that have run are worth judging even when the budget is over.
-    const bool out_of_time = limits.budget_end.has_passed() && (is_retry || task != Task::kJudge);
+    const bool out_of_time = (limits.budget_end.has_passed() && (is_retry || task != Task::kJudge)) ||
+                             (kernels && !is_retry && assignment_.last_start.has_passed());
     for (const size_t i : pending)
       states_[i].is_open = !out_of_time && assignment_.is_wanted(plan_.entries[i].position);
     std::erase_if(pending, [&](size_t i) { return !is_open(i); });

@@ -19,7 +19,7 @@ constexpr size_t kMostBuffers = 192;
 constexpr int64_t kHugeBytes = 32 << 20;
 // The screen judges the cases of a batch side by side.
 constexpr int64_t kMostScreenedBytes = 128 << 20;
-constexpr int64_t kTuplesThatFillAGpu = 1 << 20;
+constexpr int64_t kTuplesThatFillAGpu = 1 << 22;
 
 Memory memory_for(int64_t bytes) {
   if (bytes > kHugeBytes) return Memory::kHuge;

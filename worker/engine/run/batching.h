@@ -19,9 +19,10 @@ struct Assignment {
   std::function<bool(size_t)> is_wanted;         // asked before each step; once false, false for later cases too
   std::function<void(size_t, Outcome)> deliver;  // as soon as each is known, in any order
   double patience = 1;                           // multiplies the limits on time
-  Deadline budget_end;
-  int mapped_tensor = -1;        // failures come with a map of this output's errors
-  bool is_among_others = false;  // other threads have assignments too
+  Deadline last_start;                           // no kernel is called after this
+  Deadline budget_end;                           // and work that is under way is given up
+  int mapped_tensor = -1;                        // failures come with a map of this output's errors
+  bool is_among_others = false;                  // other threads have assignments too
   Exemptions exemptions;
   const Job* ranges = nullptr;  // if set, its ranges of values take the place of the job's
 };
@@ -53,12 +54,16 @@ struct BatchPlan {
     kSmall,    // in the part of the thread's slot that always has pages
     kLarge,    // in the rest of that slot
     kHuge,     // in the one slot for huge cases
-    kSampled,  // likewise, in their short forms
+    kSampled,  // in their short forms, in either of those two
   };
 
   Memory memory = Memory::kSmall;
   std::vector<BatchEntry> entries;
 
+  // Only one such batch runs at a time. A GPU holds all of a sampled case, but the simulator only a little of it.
+  bool has_huge_slot(const BackendTraits& backend) const {
+    return memory == Memory::kHuge || (memory == Memory::kSampled && !backend.samples_blocks);
+  }
   bool is_screened() const { return entries.front().screen.module != nullptr; }
   int64_t bytes() const { return entries.back().images_at + entries.back().layout.bytes; }
 };

@@ -30,7 +30,8 @@ void Pipeline::release_memory() {
 void Pipeline::run(const Assignment& assignment, const BatchPlan& plan) {
   using enum BatchPlan::Memory;
   const auto is_worth_starting = [&] {
-    return assignment.is_wanted(plan.entries.front().position) && !assignment.budget_end.has_passed();
+    return assignment.is_wanted(plan.entries.front().position) && !assignment.last_start.has_passed() &&
+           !assignment.budget_end.has_passed();
   };
   if (!is_worth_starting()) return;
   // Each case has an image from before its call, and one from after it.
@@ -45,12 +46,14 @@ void Pipeline::run(const Assignment& assignment, const BatchPlan& plan) {
     release_memory();
   }
   std::unique_lock huge_slot(shared_.huge_slot, std::defer_lock);
-  if (plan.memory >= kHuge) {
+  if (plan.has_huge_slot(shared_.testbed.traits())) {
     // With try_lock_for, g++'s ThreadSanitizer would not see the lock being taken.
     while (!huge_slot.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(20))) {
       if (!is_worth_starting()) return;
     }
     shared_.had_huge_case = true;
+  } else {
+    holds_large_images_ |= plan.memory == kSampled;
   }
   // It takes over the pages of the last huge case, which are pinned already.
   if (plan.memory == kHuge)

@@ -156,6 +156,8 @@ class SweepState {
             },
         .deliver = std::move(deliver),
         .patience = sweep_.patience,
+        // One of the usual cases is as good as another, and a slow stage would keep the next one waiting for them.
+        .last_start = {sweep_.is_of_usual_cases ? sweep_.deadline : Clock::time_point::max(), &excused_seconds_},
         .budget_end = {has_deadline ? sweep_.deadline + std::chrono::duration_cast<Clock::duration>(kGraceAfterDeadline)
                                     : sweep_.deadline,
                        &excused_seconds_, executors_},

@@ -20,6 +20,7 @@ constexpr int64_t kCutOfExample = 32;
 constexpr int64_t kSizesOfThresholdCase = 4;
 constexpr int kSlackBesideListedSize = 2;
 constexpr int kMostHugeCases = 6;
+constexpr int kHugeCasesOffClock = 2;
 constexpr int64_t kMostStreamCases = 96;
 constexpr int64_t kMostDelayedCases = 1 << 20;
 
@@ -225,19 +226,28 @@ void Search::try_huge_cases() {
   const std::vector<int>& variants = space_->usable_variants();
   const double until = after_share(kHugeShare);
   const int64_t most_bytes = testbed_.traits().most_sampled_bytes;
+  const int64_t count = allowance(kMostHugeCases, 0.02);
   bool is_slow = false;
-  for (int i = 0; i < allowance(kMostHugeCases, 0.02) && !is_over() && !is_slow; ++i) {
-    const int variant = variants[i / 2 * (variants.size() - 1) / (kMostHugeCases / 2 - 1)];
-    if (!allows_huge_cases(*space_, variant)) continue;
-    const Indices indices = i / 2 == 1 ? Indices::kAllAtTop : Indices::kFalling;
-    const auto cases = huge_cases(*space_, variant, int64_t{1} << (31 + i % 2), most_bytes, indices);
-    const std::optional<Case> test_case = cases(random_of_case(options_.seed, -2 - i)).value();
-    if (!test_case) continue;
-    run_stage(
-        {.count = 1,
-         .case_at = [&](int64_t /*index*/) { return unprovoked(*test_case); },
-         .until = i < 2 ? std::nullopt : std::optional(until),
-         .on_trial = [&](const Trial& trial) { is_slow = trial.outcome.failure && trial.outcome.failure->overdue; }});
+  const auto on_trial = [&](const Trial& trial) { is_slow |= trial.outcome.failure && trial.outcome.failure->overdue; };
+  for (int i = 0; i < count && !is_over() && !is_slow;) {
+    const bool is_on_clock = i >= kHugeCasesOffClock;
+    // The simulator runs them side by side.
+    const int64_t end = !testbed_.traits().samples_blocks ? i + 1
+                        : is_on_clock                     ? count
+                                                          : std::min<int64_t>(count, kHugeCasesOffClock);
+    std::vector<Case> cases;
+    for (; i < end; ++i) {
+      const int variant = variants[i / 2 * (variants.size() - 1) / (kMostHugeCases / 2 - 1)];
+      if (!allows_huge_cases(*space_, variant)) continue;
+      const Indices indices = i / 2 == 1 ? Indices::kAllAtTop : Indices::kFalling;
+      const auto drawn = huge_cases(*space_, variant, int64_t{1} << (31 + i % 2), most_bytes, indices);
+      if (std::optional<Case> test_case = drawn(random_of_case(options_.seed, -2 - i)).value())
+        cases.push_back(std::move(*test_case));
+    }
+    run_stage({.count = std::ssize(cases),
+               .case_at = [&](int64_t index) { return unprovoked(cases[index]); },
+               .until = is_on_clock ? std::optional(until) : std::nullopt,
+               .on_trial = on_trial});
   }
 }
 

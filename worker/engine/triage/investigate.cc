@@ -288,7 +288,8 @@ class Investigator {
             [&](const Outcome& outcome) { return outcome.failure && outcome.failure->repeats(like, leaving_alias); },
         .deadline = deadline_,
         .patience = patience,
-        .serial = (like.costly && backend_.traits().shares_executor) || current.outcome.sampled || add_earlier_call_,
+        .serial = (like.costly && backend_.traits().shares_executor) ||
+                  (current.outcome.sampled && !backend_.traits().samples_blocks) || add_earlier_call_,
         .is_isolated = add_earlier_call_.has_value()};
     sweep.commit = [&](const Trial& trial) {
       const Outcome& outcome = trial.outcome;
