@@ -11,7 +11,7 @@ wc_library(check
           search/reach.cc search/search.cc search/search_plan.cc search/serving_plan.cc search/tally.cc
           search/thresholds.cc search/variety.cc
           triage/conditions.cc triage/earlier_calls.cc triage/explain.cc triage/extent.cc triage/identity.cc
-          triage/investigate.cc triage/minimise.cc triage/replay.cc triage/triage.cc
+          triage/investigate.cc triage/long_loops.cc triage/minimise.cc triage/replay.cc triage/triage.cc
   DEPS wc_backend_interfaces wc_executor_protocol wc_gpu_devices wc_gpu_drawing)
 
 wc_library(engine

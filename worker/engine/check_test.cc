@@ -11,6 +11,7 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 using testing::UnorderedElementsAre;
 using enum BackendId;
 
@@ -109,6 +110,21 @@ TEST(Sampling, AHugeCaseThatNeverEndsIsAHangIfASmallerOneIsQuick) {
   EXPECT_EQ(result.findings[0].kind, FindingKind::kHang);
 }
 
+TEST(Overdue, ALoopThatIsOnlyLongIsNoHang) {
+  for (const char* loop : {"long-in-x 1 300", "long-in-n 1 300"}) {
+    for (const BackendId backend : {kSim, kGpu}) {
+      const JobResult result = FakeJob({loop}).check({backend});
+      EXPECT_THAT(summaries(result), IsEmpty()) << loop;
+      EXPECT_THAT(result.notes, Contains(HasSubstr("it ran past the time limit"))) << loop;
+    }
+  }
+}
+
+TEST(Overdue, ATimeThatJumpsIsAHang) {
+  EXPECT_THAT(summaries(FakeJob({"spin 200 300"}).check({kSim})), ElementsAre("hang, n=200"));
+  EXPECT_THAT(summaries(FakeJob({"spin 1 300 large-values"}).check({kSim})), ElementsAre("hang, n=1"));
+}
+
 TEST(HonestPass, StatesTheRangesThatWereJudged) {
   const JobResult result = FakeJob({"refuse 101 300"}).check({kSim}, {.cases = 1000});
   EXPECT_EQ(result.status, Status::kPass) << result.message;
@@ -119,6 +135,13 @@ TEST(HonestPass, StatesTheRangesThatWereJudged) {
   EXPECT_THAT(result.notes,
               Contains(HasSubstr("n was tried from 1 to 300, but judged only from 1 to " + std::to_string(highest))));
   EXPECT_THAT(result.coverage.ranges, ElementsAre(Named<std::string>{"x", "1..100"}));
+}
+
+TEST(HonestPass, SaysWhyTheTopOfARangeWasNotJudged) {
+  const auto notes = [](const FakeJob& fake, int64_t cases) { return fake.check({kSim}, {.cases = cases}).notes; };
+  EXPECT_THAT(notes(FakeJob(), 3), Contains("the search ended before it tried n = 300"));
+  EXPECT_THAT(notes(FakeJob(), 1000), Not(Contains(HasSubstr("tried"))));
+  EXPECT_THAT(notes(FakeJob({"refuse 4 4"}, "1..4"), 60), Contains("n was tried up to 4, but judged only up to 3"));
 }
 
 TEST(HonestPass, IsNoPassIfNearlyAllWasRefused) {

@@ -2,6 +2,7 @@
 // role: "reference", "checking" for a back end with checkers, or "plain". The rest are the kernel's faults.
 #include <unistd.h>
 
+#include <cmath>
 #include <sstream>
 
 #include "worker/backends/executor/serve.h"
@@ -120,6 +121,12 @@ class FakeKernel {
     if (fault.verb == "refuse") frame.report.refused = true;
     if (fault.verb == "die") _exit(3);
     if (fault.verb == "hang") pause();
+    // These three count steps as the simulator does, and take no time.
+    const double steps = fault.verb == "long-in-x"   ? std::pow(std::to_integer<int>(before(batch, frame, kX, 0)), 6)
+                         : fault.verb == "long-in-n" ? std::pow(frame.dims[0], 5)
+                                                     : 0;
+    if (fault.verb == "spin" || steps > static_cast<double>(frame.step_limit))
+      frame.report.end(Ending::kOverdue, "it is still running");
     if (fault.verb == "hole") {
       // Only the scan of the whole output can see it, unless the sample happens to hold it.
       const int64_t hole = frame.dims[0] / 7 * 3;

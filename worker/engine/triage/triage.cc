@@ -6,9 +6,11 @@
 
 #include "core/case/names.h"
 #include "core/case/witness.h"
+#include "worker/engine/search/caveats.h"
 #include "worker/engine/triage/explain.h"
 #include "worker/engine/triage/extent.h"
 #include "worker/engine/triage/identity.h"
+#include "worker/engine/triage/long_loops.h"
 
 namespace warpcheck {
 namespace {
@@ -35,7 +37,8 @@ int64_t count_unaccepted(const std::vector<Finding>& findings) {
 }
 
 bool Triage::is_news(const Outcome& outcome) const {
-  return outcome.failure && !settled_causes_.contains(outcome.failure->cause());
+  if (!outcome.failure || settled_causes_.contains(outcome.failure->cause())) return false;
+  return !outcome.failure->overdue || outcome.sampled || !expects_overdue_cases_;
 }
 
 bool Triage::is_over() const {
@@ -144,7 +147,8 @@ bool Triage::recognise_accepted(const Confirmed& confirmed, const Finding& findi
 
 void Triage::follow_up(Trial trial) {
   std::vector<std::pair<Finding, Confirmed>> found;
-  for (int leads = 0; leads <= kMostLeads && !is_merely_slow(trial) && !hand_over(trial); ++leads) {
+  for (int leads = 0; leads <= kMostLeads && !is_merely_slow(trial) && !hand_over(trial) && !excuse_long_loop(trial);
+       ++leads) {
     Investigation investigation =
         investigate(setting_.runner, setting_.space, trial, patience_, setting_.options.shrinks, setting_.on_step);
     if (const std::optional<Confirmed>& confirmed = investigation.confirmed) {
@@ -224,6 +228,36 @@ bool Triage::is_merely_slow(const Trial& trial) const {
   return true;
 }
 
+// True if the case is overdue only because the kernel has so much to do. To a mutant that is as fatal as a hang.
+bool Triage::excuse_long_loop(const Trial& trial) {
+  if (!trial.outcome.failure->overdue || trial.outcome.sampled || testbed().job().mutation ||
+      !is_long_loop(setting_.runner, setting_.space, trial, patience_, setting_.on_step))
+    return false;
+  // More patience is worth its cost only if it gives such a case a verdict.
+  if (patience_ == 1 && !vanishings_.contains(trial.outcome.failure->cause())) {
+    const std::optional<Trial> again = setting_.runner.run_once(trial.test_case, kConfirmingPatience);
+    if (again && !(again->outcome.failure && again->outcome.failure->overdue)) {
+      patience_ = kConfirmingPatience;
+      return true;
+    }
+  }
+  add_notes({"a case that ran past the time limit was not taken for a hang, since the kernel's time grows step by step "
+             "with its values or dims. Narrow their ranges to have such cases judged"},
+            setting_.result);
+  count_vanishing(*trial.outcome.failure);
+  return true;
+}
+
+void Triage::count_vanishing(const Failure& failure) {
+  if (++vanishings_[failure.cause()] < kMostVanishings) return;
+  // All hangs have one cause, and one that is proven must still be reported.
+  if (failure.overdue) {
+    expects_overdue_cases_ = true;
+  } else {
+    settled_causes_.insert(failure.cause());
+  }
+}
+
 void Triage::give_up_on(const Trial& trial) {
   const Failure& failure = *trial.outcome.failure;
   const bool stopped = setting_.context.stop.stop_requested();
@@ -238,7 +272,7 @@ void Triage::give_up_on(const Trial& trial) {
         describe_dims(testbed().job(), setting_.space.variant(trial.test_case), trial.test_case.dims), failure.message,
         stopped ? "the run was stopped before that was confirmed" : "not when it was run again");
   }
-  if (++vanishings_[failure.cause()] == kMostVanishings) settled_causes_.insert(failure.cause());
+  count_vanishing(failure);
 }
 
 // The wrong value of another back end as this one sees it, if that comes with a line.

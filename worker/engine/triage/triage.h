@@ -54,6 +54,8 @@ class Triage {
   bool explains(const Case& test_case, const Failure& seen);
   std::optional<Failure> locate(const Trial& trial) const;
   bool is_merely_slow(const Trial& trial) const;
+  bool excuse_long_loop(const Trial& trial);
+  void count_vanishing(const Failure& failure);
   void give_up_on(const Trial& trial);
   Finding finding_of(Confirmed confirmed) const;
   void keep_new(Finding finding, const Confirmed& confirmed);
@@ -63,6 +65,7 @@ class Triage {
 
   Setting setting_;
   double patience_ = 1;
+  bool expects_overdue_cases_ = false;       // several were no hangs, so no more are looked into
   std::set<std::string> settled_causes_;     // of failures that need no more looking into
   std::set<std::string> settled_witnesses_;  // the ids of known ones that did not fail, or could not be run
   std::map<std::string, int> vanishings_;    // by cause: failures that did not happen again
