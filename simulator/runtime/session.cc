@@ -96,6 +96,11 @@ void* job_stream() {
 
 void on_fault(std::function<void(const sim::Fault&)> listener) { runtime().fault_listener = std::move(listener); }
 
+const char* last_error() {
+  const std::optional<Refusal>& error = runtime().last_error ? runtime().last_error : runtime().taken_error;
+  return error ? error->reason.c_str() : nullptr;
+}
+
 std::optional<sim::Fault> end_case(const char* raised) {
   Runtime& state = runtime();
   const std::scoped_lock lock(state.mutex);

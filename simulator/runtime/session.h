@@ -66,6 +66,9 @@ void* job_stream();
 // return.
 void on_fault(std::function<void(const sim::Fault&)> listener);
 
+// Says which call of this case failed last and why, or is null. Safe in a signal handler.
+const char* last_error();
+
 // Finishes all work and unmaps the case's memory. Returns the first fault, or as kLaunchError the CUDA error that is
 // pending, or was taken and is named by `raised`. The device is then fit for another case, whatever happened.
 std::optional<sim::Fault> end_case(const char* raised = nullptr);

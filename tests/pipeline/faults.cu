@@ -23,6 +23,8 @@ enum Mode {
   kHostExits,
   kHostThrows,
   kBlockTooLarge,
+  kExitsOnError,
+  kAbortsOnError,
   kTwoFaults,
   kWrongAfterFirstCall,
   kWrongOnce,
@@ -66,6 +68,8 @@ void launch(int mode, float* x, float* y, int n, void* work, cudaStream_t stream
     if (mode == kHostThrows) throw std::runtime_error("too long");
     if (mode == kCallsUndefined) defined_nowhere();
   }
-  const int threads = mode == kBlockTooLarge && n > 2 ? 2048 : kThreads;
+  const int threads = mode >= kBlockTooLarge && mode <= kAbortsOnError && n > 2 ? 2048 : kThreads;
   twice<<<n / threads + 1, threads, 0, stream>>>(mode, x, y, n, static_cast<float*>(work), spoil);
+  if (mode == kExitsOnError && cudaPeekAtLastError() != cudaSuccess) puts("it failed\nin launch"), exit(1);
+  if (mode == kAbortsOnError && cudaPeekAtLastError() != cudaSuccess) abort();
 }

@@ -100,6 +100,13 @@ TEST_P(Faults, TrapsAndHostCrashesAreFindings) {
   expect_finding("kBlockTooLarge", FindingKind::kLaunchError, 3, "2048");
 }
 
+TEST_P(Faults, ALauncherThatGivesUpOnACudaErrorHasItsReasonTold) {
+  const std::string error = on_gpu() ? "the last CUDA error: cudaErrorInvalid" : "2048";
+  EXPECT_THAT(expect_finding("kExitsOnError", FindingKind::kCrash, 3, error).message,
+              HasSubstr("it failed\n  in launch\n"));
+  expect_finding("kAbortsOnError", FindingKind::kCrash, 3, error);
+}
+
 TEST_P(Faults, AnEndlessKernelIsAHang) { expect_finding("kSpinsForever", FindingKind::kHang, 3, ""); }
 
 TEST_P(Faults, TheSearchGoesOnAndKeepsOneWitnessForEachCause) {

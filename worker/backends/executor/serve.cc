@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <thread>
 #include <utility>
@@ -48,6 +49,17 @@ void own_up_to_crashes() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigaction(signal, &action, nullptr);
 }
 
+std::function<const char*(const CaseFrame&)> last_cuda_error;
+struct sigaction other_abort_action;
+
+void report_last_error() {
+  Batch* batch = std::exchange(active_batch, nullptr);
+  if (batch == nullptr || batch->stage != Stage::kUsers) return;
+  CaseFrame& frame = batch->cases[batch->current];
+  if (frame.report.ending != Ending::kPending) return;
+  if (const char* error = last_cuda_error(frame)) frame.report.message.set(error);
+}
+
 // Even a kernel that never ends must not outlive the engine.
 void exit_with_engine() {
   std::thread([] {
@@ -82,6 +94,19 @@ void serve_requests(const Handler& handle) {
 }
 
 }  // namespace
+
+void report_error_at_exit(std::function<const char*(const CaseFrame&)> last_error) {
+  if (!std::exchange(last_cuda_error, std::move(last_error))) {
+    struct sigaction action = {};
+    action.sa_handler = [](int signal) {
+      report_last_error();
+      sigaction(signal, &other_abort_action, nullptr);
+      raise(signal);
+    };
+    sigaction(SIGABRT, &action, &other_abort_action);
+  }
+  std::atexit(report_last_error);
+}
 
 void serve(const std::function<Handler()>& start) {
   // Crashes are expected, and their last words matter.

@@ -22,6 +22,10 @@ inline Finish finished(Reply reply) {
 // executor is warm. An exception from either is a failure of our own: it is printed, and the process exits.
 [[noreturn]] void serve(const std::function<Handler()>& start);
 
+// If a call exits or aborts, its report stays pending, and gets the CUDA error that `last_error` describes, unless that
+// is null. Call it once the job's CUDA runtime has started, since what is registered last runs first at an exit.
+void report_error_at_exit(std::function<const char*(const CaseFrame&)> last_error);
+
 // Calls visit(frame) for each selected case, telling the engine which is current, until it returns false.
 template <class Visit>
 bool for_each_selected(Batch& batch, Visit visit) {

@@ -22,6 +22,7 @@ void GpuCalls::load(CaseFrame& frame) {
   // first, it might exit or throw, which would look like a fault of its own.
   module.delay_seed();
   if (const char* error = module.take_error()) return record_unusable_gpu(error, frame.report);
+  report_error_at_exit([this](const CaseFrame& current) { return modules_.at(current.variant).take_error(); });
   IssuedCalls issued;
   module.set_up(frame, begin(frame, issued));
   take_error(frame);

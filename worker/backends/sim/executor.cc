@@ -73,6 +73,7 @@ class SimExecutor {
         {.poison = frame.poison_word, .step_limit = kSetupSteps, .waivers = settings_of(batch, frame).waivers});
     const KernelModule& module = modules_.try_emplace(frame.variant, files_.at(first)).first->second;
     cudart::adopt_linked_code();
+    report_error_at_exit([](const CaseFrame& /*frame*/) { return cudart::last_error(); });
     module.set_up(frame, services_of_simulator());
     finish_case(module, frame.report);
   }

@@ -166,7 +166,7 @@ bool BatchRun::settle(Task task, size_t i, const Response& response, const TimeL
   } else {
     outcome =
         runs_kernels(task)
-            ? outcome_of_lost_kernel(testbed().subject->info(), testbed().traits(), response, limits)
+            ? outcome_of_lost_kernel(testbed().subject->info(), testbed().traits(), report, response, limits)
             : outcome_of_lost_reference(testbed().subject->info(), response, limits, at_dims(testbed(), case_at(i)));
   }
   if (outcome && task == Task::kExpect)

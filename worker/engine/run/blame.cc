@@ -15,6 +15,7 @@ using executor::Ending;
 using executor::Stage;
 
 constexpr size_t kLastWordsLength = 400;
+constexpr size_t kLastLines = 5;
 
 template <class Error>
 Outcome error_outcome(const Error& error) {
@@ -27,6 +28,17 @@ std::string last_words(const std::string& output) {
   if (end == 0) return "";
   const size_t start = std::max(output.rfind('\n', end - 1) + 1, end - std::min(end, kLastWordsLength));
   return ": " + output.substr(start, end - start);
+}
+
+// The same, but with the last few lines: a launcher's reason for giving up is often followed by its place.
+std::string last_output(const std::string& output) {
+  std::vector<std::string> lines = lines_of(output.substr(0, output.find_last_not_of(" \n") + 1));
+  std::erase(lines, "");
+  if (lines.size() < 2) return last_words(output);
+  std::string text = ". Its last output was:";
+  for (const std::string& line : std::span(lines).last(std::min(lines.size(), kLastLines)))
+    text += "\n  " + line.substr(0, kLastWordsLength);
+  return text;
 }
 
 std::string demangled(const std::string& symbol) {
@@ -129,8 +141,8 @@ Outcome outcome_of_report(const SubjectInfo& subject, const BackendTraits& backe
   return error_outcome(Untestable("an executor's report makes no sense"));
 }
 
-Outcome outcome_of_lost_kernel(const SubjectInfo& subject, const BackendTraits& backend, const Response& response,
-                               const TimeLimits& limits) {
+Outcome outcome_of_lost_kernel(const SubjectInfo& subject, const BackendTraits& backend, const executor::Report& report,
+                               const Response& response, const TimeLimits& limits) {
   const Job& job = subject.job;
   if (auto outcome = outcome_of_undefined_symbol(subject, backend.code, last_words(response.output))) return *outcome;
   if (was_killed(response)) return {.skipped = "out of memory"};
@@ -151,12 +163,13 @@ Outcome outcome_of_lost_kernel(const SubjectInfo& subject, const BackendTraits& 
                                .costly = true}};
   }
   const bool is_bad_address = response.exit.signal == SIGSEGV || response.exit.signal == SIGBUS;
-  return {.failure =
-              Failure{.kind = FindingKind::kCrash,
-                      .message = fmt::format("the call ended the process with {}{}", to_string(response.exit),
-                                             is_bad_address ? "; does host code read or write through a device pointer?"
-                                                            : last_words(response.output)),
-                      .costly = true}};
+  std::string message = fmt::format(
+      "the call ended the process with {}{}", to_string(response.exit),
+      is_bad_address ? "; does host code read or write through a device pointer?" : last_output(response.output));
+  const std::string cuda_error = report.message.get();  // see report_error_at_exit
+  if (cuda_error == "cudaErrorMemoryAllocation") return {.skipped = "out of GPU memory"};
+  if (!cuda_error.empty()) message += "\nthe last CUDA error: " + cuda_error;
+  return {.failure = Failure{.kind = FindingKind::kCrash, .message = message, .costly = true}};
 }
 
 Outcome outcome_of_lost_reference(const SubjectInfo& subject, const Response& response, const TimeLimits& limits,

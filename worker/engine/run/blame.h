@@ -12,8 +12,8 @@ Outcome outcome_of_report(const SubjectInfo& subject, const BackendTraits& backe
                           const Response& response);
 
 // For the case at which an executor died or timed out, having reported nothing. `at` describes the case.
-Outcome outcome_of_lost_kernel(const SubjectInfo& subject, const BackendTraits& backend, const Response& response,
-                               const TimeLimits& limits);
+Outcome outcome_of_lost_kernel(const SubjectInfo& subject, const BackendTraits& backend, const executor::Report& report,
+                               const Response& response, const TimeLimits& limits);
 Outcome outcome_of_lost_reference(const SubjectInfo& subject, const Response& response, const TimeLimits& limits,
                                   const std::string& at);
 
