@@ -109,6 +109,10 @@ TEST(Screen, KeepsSumsOpenInVectorsOfEitherKind) {
   TestReference handled(job_of_running_sums("y(i) = sums[0] + sums.back();"));
   TestScreen interleaved(handled, kKernel);
   EXPECT_TRUE(expect_agreement(handled.start({kCount}).given("x", x).left("y", y), interleaved));
+  std::vector<double> with_infinity = x;
+  with_infinity.back() = INFINITY;
+  handled.given("x", with_infinity);
+  EXPECT_EQ(interleaved.run().referral, Referral::kUnclear) << "its code takes the inputs to be finite";
 
   TestReference referred(job_of_running_sums("real& first = sums[0]; first += sums.back(); y(i) = sums.data()[0];"));
   EXPECT_THROW(TestScreen(referred, kKernel), std::runtime_error);

@@ -105,6 +105,9 @@ class Writer {
 
   std::string write_screen(KernelTraits kernel, bool has_plain_vectors) && {
     line("#define WARPCHECK_DEVICE_CODE");
+    const auto has_specials = [](const Tensor& tensor) { return !tensor.specials.empty(); };
+    if (!reference_.prepare && std::ranges::none_of(job_.tensors, has_specials))
+      line("#define WARPCHECK_FINITE_TENSORS");
     if (has_plain_vectors) line("#define WARPCHECK_PLAIN_VECTORS");
     line("#define WARPCHECK_ALLOWANCES {}",
          reference_.tolerance == Tolerance::kAuto

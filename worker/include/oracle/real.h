@@ -22,6 +22,14 @@ inline constexpr Origin kIsInput = 1 << 6;  // as it is, but for its sign
 inline constexpr Origin kIsComputed = 1 << 7;
 inline constexpr Origin kIsInexact = 1 << 8;     // it is more than a sum, or one exact product, of inputs and constants
 inline constexpr Origin kStartsAtZero = 1 << 9;  // a constant 0, or a sum that is gathered in one, and not written out
+inline constexpr Origin kIsFiniteInput = 1 << 10;  // known when the code is compiled, which then has fewer tests
+
+// A screen is compiled for one job, and so knows whether that draws only finite values.
+#ifdef WARPCHECK_FINITE_TENSORS
+inline constexpr bool kTensorsAreFinite = true;
+#else
+inline constexpr bool kTensorsAreFinite = false;
+#endif
 
 // A GPU then moves it in wide loads and stores.
 #ifdef WARPCHECK_DEVICE_CODE
@@ -90,7 +98,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
   }
 
   // The default rule lets an input be off by a few roundings.
-  template <class T>
+  template <class T, bool IsFinite = false>
   [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element) {
     double value = Format<T>::decode(load<T>(element));
     if constexpr (!A::kAnyAlgebra) {
@@ -100,13 +108,14 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
       if (allowances.perturbation != 0) [[unlikely]]
         value = allowances.perturbed<Precision>(value, kType, element);
       const Allowance& allowance = allowances.by_types[kType];
-      const Wide size = lesser<Unpacked<T>>(std::abs(static_cast<Unpacked<T>>(value)), Format<T>::kLargest);
+      const Wide size = IsFinite ? std::abs(value)
+                                 : lesser<Unpacked<T>>(std::abs(static_cast<Unpacked<T>>(value)), Format<T>::kLargest);
       Wide error = allowance.input_unit * size;
       if (allowance.input_floor > 0) error += lesser<Wide>(size, allowance.input_floor);
       Real real = from_value_of<T>(value);
       real.error_ = real.error_ == 0 ? error : real.error_ + error;
       real.sides_ = sides_of(real.value_, real.error_);
-      real.origin_ = (real.origin_ & ~kStartsAtZero) | kType | kIsInput;
+      real.origin_ = (real.origin_ & ~kStartsAtZero) | kType | kIsInput | (IsFinite ? kIsFiniteInput : 0);
       real.span_ = size;
       return real;
     }
@@ -115,7 +124,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
   // An element of a tensor whose largest magnitude is `largest`.
   template <class T>
   [[gnu::always_inline]] WC_HOST_DEVICE static Real from_input(const std::byte* element, double largest) {
-    Real real = from_input<T>(element);
+    Real real = from_input<T, kTensorsAreFinite>(element);
     if constexpr (A::kAnyAlgebra) real.span_ = span_in_tensor(real.span_, largest);
     return real;
   }
@@ -272,7 +281,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
         sum.error_ += 2 * b.magnitude();
       }
       const auto passed_on = [](const Real& term) __attribute__((always_inline)) {
-        return (term.origin_ & ~kIsInput) | (term.chain_ > 0 ? kIsInexact : 0);
+        return (term.origin_ & ~(kIsInput | kIsFiniteInput)) | (term.chain_ > 0 ? kIsInexact : 0);
       };
       sum.origin_ = passed_on(a) | passed_on(b) | kIsComputed;
       // An algorithm that mixes elements has products, or gathers many terms. Adding a mask or a bias is neither.
@@ -441,6 +450,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
         scaled(a, b, {a.value_ * b.value_, carried}, a.grain_ * b.grain_, 1, b.span_as_factor(), b.as_factor());
     // Inputs and constants lie far within that limit, unless their product is not finite.
     const bool are_plain = A::kIgnoresOverflow && ((a.origin_ | b.origin_) & (kIsComputed | kIsInexact)) == 0;
+    if (are_plain && (a.origin_ & b.origin_ & kIsFiniteInput) != 0) return product;
     const Wide factors = are_plain ? carried : plus(a_error, a.peak()) + plus(b_error, b.peak());
     if (!(factors + product.peak() <= A::kLargest)) [[unlikely]] {
       product = Real(extreme_product(a.estimate(), b.estimate(), {product.value_, product.error_}), 0, product.origin_);

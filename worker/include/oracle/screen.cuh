@@ -76,6 +76,7 @@ class ScreenedTensor {
     // Magnitudes are in the same order as their bits.
     atomicMax(reinterpret_cast<long long*>(&case_.tensors[tensor_].largest), bit_cast<long long>(all.largest));
     if (!all.all_finite) atomicOr(&case_.has_non_finite_input, 1);
+    if (!all.all_finite && kTensorsAreFinite) refer(case_, Referral::kUnclear);
   }
 
   __device__ void compare_all() const {

@@ -18,8 +18,8 @@ inline constexpr int64_t kMostScreenedElements = INT32_MAX;  // of a tensor, wit
 enum class Referral : uint32_t {
   kNone,
   kWrongElement,  // the tuple of the first such element is in `suspects`
-  // `body` met a mistake, two of its iterations touch one output element, or an element that it does not write is
-  // wrong.
+  // `body` met a mistake, two of its iterations touch one output element, an element that it does not write is wrong,
+  // or an input is not finite though the job draws no such value.
   kUnclear,
   kOutOfHeap,
 };
