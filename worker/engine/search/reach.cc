@@ -24,6 +24,7 @@ double length_of(Span span) { return static_cast<double>(span.high) - static_cas
 
 void Reach::add(const Trial& trial) {
   const auto& [test_case, outcome] = trial;
+  for (size_t i = 0; i < test_case.dims.size(); ++i) highest_tried_[i] = std::max(highest_tried_[i], test_case.dims[i]);
   if (!outcome.shows_launchers_choice()) return;
   const bool is_refused = outcome.refused;
   const bool is_judged = outcome.failure || outcome.accepted || (!is_refused && !job_.reference.judges_values()) ||
@@ -32,7 +33,6 @@ void Reach::add(const Trial& trial) {
   for (size_t i = 0; i < dims_.size(); ++i) {
     const int64_t value = test_case.dims[i];
     DimReach& dim = dims_[i];
-    highest_tried_[i] = std::max(highest_tried_[i], value);
     // An empty case has nothing to judge, and vouches only for the dims that make it empty.
     if (is_judged || (value == 0 && !is_refused && outcome.unjudged == 0)) {
       widen(i, value);
