@@ -131,6 +131,20 @@ rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int
   return composite([=, &space](Draw& draw) { return draw_huge(draw, space, variant, elements, most_bytes, indices); });
 }
 
+std::optional<Case> at_a_third(const CaseSpace& space, Case test_case) {
+  const DimSpace& dims = space.dims(test_case.variant);
+  std::vector<int> order = space.job().dim_order;
+  std::ranges::stable_sort(order, std::greater(), [&](int dim) { return test_case.dims[dim]; });
+  for (const int dim : order) {
+    const std::optional<Dims> smaller = dims.repair(dims.with(test_case.dims, dim, test_case.dims[dim] / 3), {&dim, 1});
+    if (!smaller || dims.elements(*smaller) > dims.elements(test_case.dims) / 2) continue;
+    test_case.dims = *smaller;
+    make_legal(space.job(), space.variant(test_case), test_case);
+    return test_case;
+  }
+  return std::nullopt;
+}
+
 bool allows_huge_cases(const CaseSpace& space, int variant) {
   if (std::ranges::any_of(space.job().dims, &Dim::is_guessed)) return false;
   const DimSpace& dims = space.dims(variant);

@@ -28,6 +28,10 @@ enum class Indices : uint8_t { kFalling, kAllAtTop };
 rc::Gen<std::optional<Case>> huge_cases(const CaseSpace& space, int variant, int64_t elements, int64_t most_bytes,
                                         Indices indices = Indices::kFalling);
 
+// The same case at about a third of its size, or nothing if no one dim allows that. Its largest dim may not: a row
+// stride, for one, stays above the row's length.
+std::optional<Case> at_a_third(const CaseSpace& space, Case test_case);
+
 // Whether the bounds of the dims leave room for a tensor past 2^31 bytes. Bounds that were guessed promise nothing.
 bool allows_huge_cases(const CaseSpace& space, int variant);
 

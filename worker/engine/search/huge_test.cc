@@ -62,6 +62,12 @@ TEST_F(HugeCase, IsLegalAndALittlePastItsTargetWithinItsMemory) {
   EXPECT_FALSE(allows_huge_cases(CaseSpace(narrow, variants, {}), 0));
 }
 
+TEST_F(HugeCase, IsCutToAThirdByADimThatItsSizeFollows) {
+  EXPECT_THAT(at_a_third(space, with_dims({40'000, 60'000, 60'003, 900'000})).value().dims,
+              testing::ElementsAre(40'000, 20'000, 20'003, 900'000));
+  EXPECT_FALSE(at_a_third(space, with_dims({1, 4, 5, 900'000})));
+}
+
 TEST_F(HugeCase, CanGiveEveryRowItsFullLength) {
   const Job ragged = parse_job(R"(
 sources = []

@@ -6,6 +6,7 @@
 
 #include "core/case/names.h"
 #include "core/case/witness.h"
+#include "generators/extremes.h"
 #include "worker/engine/search/caveats.h"
 #include "worker/engine/triage/explain.h"
 #include "worker/engine/triage/extent.h"
@@ -213,15 +214,9 @@ bool Triage::explains(const Case& test_case, const Failure& seen) {
 // A huge case that is overdue may hang on an index that wraps round. That is likely only if a smaller case is quick.
 bool Triage::is_merely_slow(const Trial& trial) const {
   if (!trial.outcome.sampled || !trial.outcome.failure->overdue) return false;
-  const DimSpace& space = setting_.space.dims(trial.test_case.variant);
-  Case smaller = trial.test_case;
-  const auto dim = static_cast<int>(std::ranges::max_element(smaller.dims) - smaller.dims.begin());
-  const std::optional<Dims> dims = space.repair(space.with(smaller.dims, dim, smaller.dims[dim] / 3), {&dim, 1});
-  if (!dims) return true;
-  smaller.dims = *dims;
-  make_legal(space.job(), setting_.space.variant(smaller), smaller);
-  for (int run = 0; run < kRunsToBeQuick; ++run) {
-    const std::optional<Trial> timed = setting_.runner.run_once(smaller);
+  const std::optional<Case> smaller = at_a_third(setting_.space, trial.test_case);
+  for (int run = 0; smaller && run < kRunsToBeQuick; ++run) {
+    const std::optional<Trial> timed = setting_.runner.run_once(*smaller);
     if (!timed || !timed->outcome.call_seconds) break;
     if (*timed->outcome.call_seconds <= kQuickSeconds) return false;
   }
