@@ -408,3 +408,15 @@ def test_the_case_chooses_the_config_of_a_librarys_own_autotuner(monkeypatch):
         autotuning.begin(tuning)
         chosen.append(tuner.run())
     assert chosen == [1, 1, 2, 2]
+
+
+def test_tritons_key_is_kept_until_its_code_changes(tmp_path, monkeypatch):
+    from warpcheck.device.triton_key import kept_key
+
+    monkeypatch.setenv("WARPCHECK_CACHE", str(tmp_path / "cache"))
+    library = tmp_path / "triton/_C/libtriton.so"
+    library.parent.mkdir(parents=True)
+    library.write_text("1")
+    assert [kept_key(lambda key=key: key, tmp_path / "triton") for key in "ab"] == ["a", "a"]
+    library.write_text("22")
+    assert kept_key(lambda: "c", tmp_path / "triton") == "c"

@@ -14,7 +14,7 @@ import torch
 
 from warpcheck import installation
 
-from . import gpu_native
+from . import gpu_native, triton_key
 from .gpu_launches import LaunchLog, keep_cupys_ptx
 from .imports import when_imported
 from .interface import Conditions, Device, Fault, Place, Placement, ReplayStep, Report, Result
@@ -52,6 +52,7 @@ def _prepare_libraries() -> None:
     if torch.cuda.is_initialized():
         raise Unusable("PyTorch has used CUDA already, so its memory can no longer be guarded")
     when_imported("cupy.cuda.compiler", keep_cupys_ptx)
+    when_imported("triton", triton_key.remember)
 
     path = str(installation.library_path(gpu_native.NAME))
     allocator = torch.cuda.memory.CUDAPluggableAllocator(path, "wc_gpu_allocate", "wc_gpu_free")

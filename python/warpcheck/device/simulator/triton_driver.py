@@ -14,6 +14,7 @@ from ctypes import byref, c_int, c_uint, c_uint64, c_void_p
 from typing import Any
 
 from ...installation import cache_folder
+from .. import triton_key
 from . import memory, native, triton_ptx
 
 _WARP_SIZE = 32
@@ -51,6 +52,7 @@ def install() -> None:
         message = f"the simulator needs Triton 3.4 or later, and this is {triton.__version__}"
         driver.CudaUtils = functools.partial(memory.lack, message)
         return
+    triton_key.remember()
     driver.CudaUtils, driver.CudaLauncher = _Utilities, _Launcher
     # The hash is part of the key in Triton's cache, so a run on a GPU never gets a kernel that was not assembled.
     backend_hash = compiler.CUDABackend.hash
@@ -79,7 +81,6 @@ def warm_up() -> None:
     if hasattr(triton, "knobs"):
         from triton.compiler import code_generator, compiler  # noqa: F401
 
-        (getattr(triton.runtime.cache, "triton_key", None) or compiler.triton_key)()
         compiler.make_backend(triton.runtime.driver.active.get_current_target()).hash()
 
 
