@@ -92,7 +92,7 @@ struct TensorRules {
       const auto value = load<f64>(element);
       return role == Role::kConstant ? R(value) : R({value, 0}, 0);
     } else {
-      return R::template from_input<T>(element, largest);
+      return role == Role::kInput ? R::template from_input<T>(element, largest) : R::template from_input<T>(element);
     }
   }
 
