@@ -90,7 +90,7 @@ struct Tensor {
   bool strided = false;   // a Python function may get it as any view (core/case/view.h)
   int align = 0;          // in bytes, its own or the job's; the element's size is used where that is larger
   std::optional<Range> range;
-  std::vector<double> specials;  // NaN and infinities
+  std::vector<double> specials;  // drawn besides the range: NaN and infinities, or an integer type's markers
   Order order = Order::kAny;
   std::optional<int> shares_with;  // the `in` tensor named by `alias` or `overlap`
   bool may_overlap = false;        // the key was `overlap`, not `alias`
