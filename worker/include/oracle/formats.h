@@ -114,6 +114,13 @@ template <class T>
 inline constexpr double kSteps = static_cast<double>(uint64_t{1} << Format<T>::kDigits);
 
 template <class T>
+constexpr double largest_power_of_two() {
+  double power = 1;
+  while (power <= Format<T>::kLargest / 2) power *= 2;
+  return power;
+}
+
+template <class T>
 WC_HOST_DEVICE double rounded_to(double value) {
   return Format<T>::decode(Format<T>::encode(value));
 }

@@ -381,8 +381,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
 
   using Sides = decltype(sides_of(Wide{}, Wide{}));
 
-  // The largest power of two.
-  static constexpr Wide kGrainOfZero = Format<Precision>::kLargest / (2 - 2 / kSteps<Precision>);
+  static constexpr Wide kGrainOfZero = largest_power_of_two<Precision>();
   static constexpr int kMostTerms = (1 << 30) - 1;
   static constexpr int16_t kSum = -1;
 
