@@ -31,7 +31,6 @@ enum class Screened : uint8_t {
 struct ScreenedCase {
   int64_t module_at;  // in Screening::modules(); the same for all cases of a variant
   int64_t tuples;
-  uint64_t read_back;  // a bit for each output that `body` may read
   bool is_audited;
   std::array<ScreenedBuffer, kMaxNames> buffers;
   int drawn_count;
@@ -46,8 +45,9 @@ struct ScreenedCase {
 };
 
 struct alignas(kAllocationAlign) Screening {
-  bool refers_all;    // the screen is not to run
-  Text<256> failure;  // of the screen, if that ended the executor
+  bool refers_all;     // the screen is not to run
+  uint64_t read_back;  // a bit for each output that `body` may read
+  Text<256> failure;   // of the screen, if that ended the executor
   std::array<ScreenedCase, kMostCases> cases;
 
   // It lies in the room of a Python function's results, which such a batch never has.

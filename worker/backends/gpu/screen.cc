@@ -173,7 +173,7 @@ std::vector<oracle::ScreenResult> Screen::run(Batch& batch, Frames frames, Image
   };
   int tallies = blocks_for(oracle::kCompareOutputs, most_elements / kElementsOfThread);
 
-  const uint64_t read_back = screened_case(batch, *frames.front()).read_back;
+  const uint64_t read_back = Screening::of(batch).read_back;
   Pieces zeroed;
   Pieces others;
   for (size_t i = 0; i < frames.size(); ++i) give_room(*frames[i], read_back, tallies, zeroed, others, cases[i]);

@@ -71,6 +71,7 @@ void choose_ranges(const BatchEntry& entry, ScreenedCase& screened) {
 void write_screened(BatchRun& batch, const Job& ranges, int threads) {
   Screening& screening = Screening::of(batch.memory());
   screening.failure.set("");
+  screening.read_back = batch.screens().read_back();
   std::map<const std::string*, int64_t> modules;
   int64_t module_bytes = 0;
   for (size_t i = 0; i < batch.size(); ++i) {
@@ -82,7 +83,6 @@ void write_screened(BatchRun& batch, const Job& ranges, int threads) {
     ScreenedCase& screened = screening.cases[i];
     screened.module_at = modules[choice.module];
     screened.tuples = choice.tuples;
-    screened.read_back = batch.screens().read_back();
     screened.is_audited = choice.is_audited;
     screened.end = Screened::kReferred;
     screened.drawn_count = screened.range_count = 0;

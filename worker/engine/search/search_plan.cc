@@ -47,6 +47,16 @@ void learn_from_launches(const Outcome& outcome, Hints& hints) {
   }
 }
 
+// Those of a search are past 2^31 elements and past 2^32 in turn, and spread over the variants.
+std::optional<Case> huge_case(const CaseSpace& space, uint64_t seed, int number, int64_t most_bytes) {
+  const std::vector<int>& variants = space.usable_variants();
+  const int variant = variants[number / 2 * (variants.size() - 1) / (kMostHugeCases / 2 - 1)];
+  if (!allows_huge_cases(space, variant)) return std::nullopt;
+  const Indices indices = number / 2 == 1 ? Indices::kAllAtTop : Indices::kFalling;
+  const auto cases = huge_cases(space, variant, int64_t{1} << (31 + number % 2), most_bytes, indices);
+  return cases(random_of_case(seed, -2 - number)).value();
+}
+
 }  // namespace
 
 void Search::follow_plan() {
@@ -221,11 +231,9 @@ bool Search::can_sample() const {
          !(tally_.has_case_outside_domain() && std::ranges::any_of(testbed_.job().tensors, is_integer_input));
 }
 
-// Past 2^31 elements and past 2^32, in turn. However short the budget, there is one of each.
+// However short the budget, there is one past 2^31 elements and one past 2^32.
 void Search::try_huge_cases() {
-  const std::vector<int>& variants = space_->usable_variants();
   const double until = after_share(kHugeShare);
-  const int64_t most_bytes = testbed_.traits().most_sampled_bytes;
   const int64_t count = allowance(kMostHugeCases, 0.02);
   bool is_slow = false;
   const auto on_trial = [&](const Trial& trial) { is_slow |= trial.outcome.failure && trial.outcome.failure->overdue; };
@@ -237,11 +245,7 @@ void Search::try_huge_cases() {
                                                           : std::min<int64_t>(count, kHugeCasesOffClock);
     std::vector<Case> cases;
     for (; i < end; ++i) {
-      const int variant = variants[i / 2 * (variants.size() - 1) / (kMostHugeCases / 2 - 1)];
-      if (!allows_huge_cases(*space_, variant)) continue;
-      const Indices indices = i / 2 == 1 ? Indices::kAllAtTop : Indices::kFalling;
-      const auto drawn = huge_cases(*space_, variant, int64_t{1} << (31 + i % 2), most_bytes, indices);
-      if (std::optional<Case> test_case = drawn(random_of_case(options_.seed, -2 - i)).value())
+      if (std::optional<Case> test_case = huge_case(*space_, options_.seed, i, testbed_.traits().most_sampled_bytes))
         cases.push_back(std::move(*test_case));
     }
     run_stage({.count = std::ssize(cases),

@@ -113,6 +113,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
       Wide error = allowance.input_unit * size;
       if (allowance.input_floor > 0) error += lesser<Wide>(size, allowance.input_floor);
       Real real = from_value_of<T>(value);
+      // Unlike an addition of 0, the test for it is compiled away.
       real.error_ = real.error_ == 0 ? error : real.error_ + error;
       real.sides_ = sides_of(real.value_, real.error_);
       real.origin_ = (real.origin_ & ~kStartsAtZero) | kType | kIsInput | (IsFinite ? kIsFiniteInput : 0);
@@ -466,6 +467,7 @@ class WARPCHECK_ALIGNED_ON_DEVICE Real {
     const bool is_chain = greater(a.chain_, b.chain_) > 0;
     const Wide floor = is_chain ? A::kFloor * kSteps<Precision> : A::kFloor;
     const Wide reach = plus(unrounded.error, std::abs(unrounded.value));
+    // `|` and `&` spare a GPU two branches for each product.
     const bool rounds = (reach > grain * kSteps<Precision>) | ((grain < floor) & (reach > 0));
     const Origin from = a.origin_ | b.origin_;
     const Wide largest_factor = greater(greater(a.as_factor(), b_factor), Wide{1});

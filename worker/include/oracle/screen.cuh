@@ -1,5 +1,5 @@
 // The screen is a job's `body`, compiled for the GPU that holds a case. It has the host's numbers and comparisons, but
-// it can only pass a case: whatever else is to be said, it refers to the host. docs/gpu.md says when it is used.
+// it can only pass a case: whatever else is to be said, it refers to the host. docs/screen.md says when it is used.
 //
 // A screen's source defines WARPCHECK_DEVICE_CODE and WARPCHECK_ALLOWANCES, includes this header, and ends with
 // WARPCHECK_DEFINE_SCREEN. oracle/screen_abi.h says how its kernels are launched.
